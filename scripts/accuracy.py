@@ -16,8 +16,8 @@ import platformdirs
 from corpus_folder import Part, read_part
 
 import textnb
-from textnb.analysis.metrics import Evaluation, Outcomes
-from textnb.models.labels import encode_labels
+from textnb.evaluation.metrics import Evaluation, Outcomes
+from textnb.labels import encode_labels
 
 PEERS = {
     "MultinomialNB": peers.fit_multinomial,

@@ -55,7 +55,7 @@ def write_corpus(stem: Path, megabytes: int) -> None:
     import pyarrow as pa
     import pyarrow.parquet
 
-    from textnb.files.arrays import content, joined
+    from textnb.support.arrow import content, joined
 
     schema = pa.schema({"text": pa.string(), "label": pa.string()})
     with (

@@ -45,7 +45,7 @@ def train_fasttext(path: Path) -> Any:
     """Word pairs, 50 dimensions, rate 1 and 25 epochs, on every core."""
     import fasttext
 
-    from textnb.parallel import thread_count
+    from textnb.support.threads import thread_count
 
     return fasttext.train_supervised(
         str(path), wordNgrams=2, dim=50, lr=1.0, epoch=25, thread=thread_count(), verbose=0

@@ -4,14 +4,14 @@ import sys
 
 CALLER = """
 from callee import step
-from textnb.compiled import kernel
+from textnb.support.compiled import kernel
 
 @kernel
 def twice(number):
     return step(step(number))
 """
 CALLEE = """
-from textnb.compiled import inlined
+from textnb.support.compiled import inlined
 
 SIZE = {}
 

@@ -3,7 +3,7 @@ import pytest
 
 import textnb
 from textnb import Classifier, TextnbError, fit_with_unlabelled
-from textnb.labelling import unlabelled
+from textnb.training import unlabelled
 
 TOPICS = {"labels": "abcdef", "signal": 0.3}
 

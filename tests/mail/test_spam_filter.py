@@ -13,11 +13,11 @@ import pytest
 import textnb
 from tests.mail.samples import HAM, MULTIPART, NEW_HAM, NEW_SPAM, SPAM, message, read, trained, varied
 from textnb.files.mail import limits
+from textnb.mail.corrected import CorrectedBayes, Documents
 from textnb.mail.features import keys_of
 from textnb.mail.spam_filter import SpamFilter
 from textnb.mail.store import user_folder
 from textnb.mail.verdict import LEAST_MESSAGES
-from textnb.models.corrected import CorrectedBayes, Documents
 
 PROBES = read([NEW_SPAM, NEW_HAM, MULTIPART])
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import textnb
 from textnb import TableClassifier, TextnbError
 from textnb.classifier.tables import knowledge
-from textnb.classifier.tables.numbers import numbers_of
-from textnb.models.binning import bin_edges
+from textnb.tables.binning import bin_edges
+from textnb.tables.numbers import numbers_of
 
 LABELS = ["a", "b"] * 15
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import textnb
-from textnb.analysis import cross_validation
-from textnb.classifier.tables.catalogue import TABLE_MODELS
+from textnb.evaluation import cross_validation
+from textnb.tables.catalogue import TABLE_MODELS
 
 
 @pytest.fixture

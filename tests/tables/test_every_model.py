@@ -12,7 +12,7 @@ import pytest
 import textnb
 from textnb import TableClassifier, TextnbError
 from textnb.classifier.tables import knowledge, scorer
-from textnb.classifier.tables.catalogue import TABLE_MODELS
+from textnb.tables.catalogue import TABLE_MODELS
 
 pytestmark = pytest.mark.parametrize("model", TABLE_MODELS)
 

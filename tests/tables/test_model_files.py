@@ -10,8 +10,8 @@ import pytest
 
 import textnb
 from textnb import TextnbError
-from textnb.classifier.tables.catalogue import TABLE_MODELS
 from textnb.files.model_file import read_model, write_model
+from textnb.tables.catalogue import TABLE_MODELS
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "format1"
 ANSWERS = json.loads((FIXTURES / "table_answers.json").read_text("utf-8"))

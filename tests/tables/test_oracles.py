@@ -18,8 +18,8 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import textnb
+from textnb.labels import Labels
 from textnb.models.counts import FIXED_POINT
-from textnb.models.labels import Labels
 from textnb.models.moments import FRACTION_BITS, Moments
 
 EXCEPTIONS = {

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Array, Matrix
 from textnb.classifier import fingerprints as prints
 from textnb.errors import TextnbError
+from textnb.labels import Labels
 from textnb.models.base import require_two_labels
 from textnb.models.blend import crossfit, members
+from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.model import BlendModel
 from textnb.models.blend.sample import Budget, Sample, with_columns
 from textnb.models.blend.svm import fitted_svm
-from textnb.models.blend.table import Table
-from textnb.models.labels import Labels
+from textnb.support.arrays import Array, Matrix
 from textnb.text.vocabulary import PIECE, WORD
 
 BLENDS = ("auto", "hybrid")
@@ -44,7 +44,7 @@ def held_out(
     All are counted, and `rows` are judged: all of them, or those with the smallest fingerprints.
     """
     require_two_labels(labels)
-    table = Table.of(BlendModel().tally(matrix, labels, codes, None), views_of(kinds))
+    table = Excerpt.of(BlendModel().tally(matrix, labels, codes, None), views_of(kinds))
     budget = Budget(documents=len(codes), entries=1 << 62)
     sample = Sample.of(matrix, labels, codes, None, fingerprints, budget)
     judged = np.flatnonzero(sample.rows["fingerprint"] <= fingerprints[rows].max())

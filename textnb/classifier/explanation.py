@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Flags, Floats, Matrix
 from textnb.classifier.knowledge import Knowledge
 from textnb.classifier.weighing import best_two, contrasted, odds, strongest, telling
-from textnb.compiled import kernel
 from textnb.models.blend.model import BlendModel
 from textnb.models.blend.sample import RESOLUTION
 from textnb.models.probability import impossible
+from textnb.support.arrays import Array, Flags, Floats, Matrix
+from textnb.support.compiled import kernel
 from textnb.text.documents import Chunk
 from textnb.text.fields import matched
 from textnb.text.rows import Joined, Rows

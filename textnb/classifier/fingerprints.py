@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.errors import TextnbError
-from textnb.models.labels import Labels
+from textnb.labels import Labels
+from textnb.support.arrays import Array, Floats
 from textnb.text.hashing import STABLE_SEED, hashes
 from textnb.text.strings import Strings
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Array, Matrix
 from textnb.classifier import fingerprints as prints
 from textnb.classifier.blending import BLENDS, calibration_sample, marked_fair, views_of
 from textnb.classifier.learner import Batches, require_alike
@@ -18,8 +17,9 @@ from textnb.models.blend.model import BlendModel
 from textnb.models.blend.sample import Sample
 from textnb.models.catalogue import EVENT_MODELS
 from textnb.models.counts import Counts
-from textnb.models.event_model import EventModel
+from textnb.models.events.event_model import EventModel
 from textnb.models.probability import Priors, priors_to_json
+from textnb.support.arrays import Array, Matrix
 from textnb.text.documents import Chunk
 from textnb.text.features import Extractor, data_versions
 from textnb.text.fields import matched

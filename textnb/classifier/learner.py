@@ -5,13 +5,13 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-from textnb.arrays import Array
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath
 from textnb.files.model_file import write_model
+from textnb.labels import Labels
 from textnb.models.base import Predictor
 from textnb.models.counts import Counts
-from textnb.models.labels import Labels
+from textnb.support.arrays import Array
 
 Batches = Iterable[Sequence[Any]]
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Floats, Matrix
-from textnb.models.labels import Labels, encode_labels
+from textnb.labels import Labels, encode_labels
 from textnb.models.validation import check_label_count, checked_weights
+from textnb.support.arrays import Array, Floats, Matrix
 from textnb.text.documents import Chunk, chunks, size_of
 from textnb.text.features import Extracted, Extractor
 from textnb.text.fields import recorded

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Flags, Floats
+from textnb.support.arrays import Array, Flags, Floats
 
 
 class Predictions(NamedTuple):

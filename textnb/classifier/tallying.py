@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array
 from textnb.classifier import fingerprints as prints
 from textnb.classifier.lessons import Lesson, Origin
 from textnb.models.blend.model import BlendModel
 from textnb.models.blend.sample import Budget, Gathering, Sample
 from textnb.models.counts import Counts
-from textnb.models.event_model import EventModel
-from textnb.parallel import in_order
+from textnb.models.events.event_model import EventModel
+from textnb.support.arrays import Array
+from textnb.support.threads import in_order
 
 
 class Tally(NamedTuple):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
-from textnb.arrays import Array, Floats, Matrix
 from textnb.classifier import blending, explanation
 from textnb.classifier.knowledge import Knowledge
 from textnb.classifier.learner import Batches, Learner
@@ -14,7 +13,8 @@ from textnb.classifier.predictions import Predictions
 from textnb.models.base import require_two_labels
 from textnb.models.blend.model import BlendModel
 from textnb.models.probability import Priors
-from textnb.parallel import in_order
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.threads import in_order
 from textnb.text.documents import PLAIN, Chunk, chunks
 from textnb.text.strings import Strings
 from textnb.text.tokenizer import Cut, WordList

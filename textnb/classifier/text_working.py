@@ -5,14 +5,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from textnb.arrays import Array, Matrix
 from textnb.classifier.knowledge import Knowledge
 from textnb.classifier.working import Amount, Step, Working, conditional, prior_step, smoothed
 from textnb.errors import TextnbError
 from textnb.models.base import require_two_labels
-from textnb.models.bernoulli import BernoulliNB
-from textnb.models.event_model import EventModel
-from textnb.models.likelihood import Ratio
+from textnb.models.events.bernoulli import BernoulliNB
+from textnb.models.events.event_model import EventModel
+from textnb.models.events.likelihood import Ratio
+from textnb.support.arrays import Array, Matrix
 from textnb.text.documents import Chunk
 from textnb.text.vocabulary import Vocabulary
 

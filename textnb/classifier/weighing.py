@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Array, Floats, Matrix, bounds_of
-from textnb.compiled import kernel
 from textnb.errors import TextnbError
-from textnb.models.labels import Labels
+from textnb.labels import Labels
+from textnb.support.arrays import Array, Floats, Matrix, bounds_of
+from textnb.support.compiled import kernel
 
 Namer = Callable[[Array], list[str]]  # from features to their names
 

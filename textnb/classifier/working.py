@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats
 from textnb.models.probability import Priors
+from textnb.support.arrays import Floats
 
 _KEPT_BITS = 2000  # large fractions may still cancel to a small posterior
 _SHOWN_BELOW = 10**7

@@ -50,7 +50,7 @@ def _words(line: str) -> list[str]:
 
 def _row(types: dict[str, str], arguments: Sequence[str]) -> dict[str, str]:
     """An argument that names no column is the text, if the model has one column of text."""
-    from textnb.classifier.tables.schema import find, listed
+    from textnb.tables.schema import find, listed
 
     row: dict[str, str] = {}
     texts = [name for name, kind in types.items() if kind == "text"]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from textnb.strict_json import strict_json
-from textnb.terminal import UNPRINTABLE, aligned, printable
+from textnb.support.strict_json import strict_json
+from textnb.support.terminal import UNPRINTABLE, aligned, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

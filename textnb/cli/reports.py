@@ -13,8 +13,8 @@ def check_report_path(report: str | None) -> None:
     """Fail before the work rather than after it, and never replace a file that is not a report."""
     if report is None:
         return
-    from textnb.analysis.markup import is_report
     from textnb.files.atomic import require_folder_of
+    from textnb.report.markup import is_report
 
     import_extra("matplotlib", "report")
     path = Path(report)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from textnb.classifier.tables.catalogue import TABLE_MODELS, TYPES
+from textnb.tables.catalogue import TABLE_MODELS, TYPES
 
 Command = Callable[..., Any]
 

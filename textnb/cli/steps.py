@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from textnb.cli.output import say
-from textnb.terminal import printable
+from textnb.support.terminal import printable
 
 if TYPE_CHECKING:
     from textnb.classifier.working import Amount, Step, Working

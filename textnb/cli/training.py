@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-from textnb.classifier.tables.catalogue import TABLE_MODELS, TEXT, TYPES
 from textnb.cli.data import Data
 from textnb.cli.output import note
 from textnb.cli.progress import progress
 from textnb.errors import TextnbError
+from textnb.tables.catalogue import TABLE_MODELS, TEXT, TYPES
 
 if TYPE_CHECKING:
     from textnb.classifier.loading import AnyClassifier
@@ -68,7 +68,7 @@ def trained(
 
         fit_on_cluster(classifier, corpus, scheduler)
     elif unlabelled:
-        from textnb.labelling.unlabelled import fit_batches_with_unlabelled
+        from textnb.training.unlabelled import fit_batches_with_unlabelled
 
         others = Data(unlabelled, (), None, data.encoding, None, None).corpus(labelled=False, hints=corpus.hints)
         with progress(others, "trying the unlabelled documents"):

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import as_text, batch_of, is_string, string
 from textnb.files.columns import Columns, field_names
-from textnb.files.source import Chunk
+from textnb.files.source import Records
+from textnb.support.arrow import as_text, batch_of, is_string, string
 
 
 @dataclass(frozen=True)
 class Batch:
-    chunk: Chunk
+    records: Records
     columns: Columns
     fields: Sequence[str]  # the text columns that the model, or the first input, has
     labels: pa.Array | None = None  # each row's label, by its name, if the corpus is read as labelled
@@ -22,7 +22,7 @@ class Batch:
     @property
     def rows(self) -> pa.RecordBatch:
         """Every column, unchanged."""
-        return self.chunk.rows
+        return self.records.rows
 
     @property
     def documents(self) -> pa.Array | pa.RecordBatch:
@@ -42,11 +42,11 @@ class Batch:
     def split(self, most_rows: int) -> Iterator["Batch"]:
         for start in range(0, len(self.rows), most_rows):
             labels = self.labels and self.labels.slice(start, most_rows)
-            yield replace(self, chunk=self.chunk.slice(start, most_rows), labels=labels)
+            yield replace(self, records=self.records.slice(start, most_rows), labels=labels)
 
     def place(self, row: int) -> str:
         """Where a row stands, for a message. It may be slow."""
-        return f"{self.columns.input_name}, {self.chunk.place(row)}"
+        return f"{self.columns.input_name}, {self.records.place(row)}"
 
     def _texts(self, name: str) -> pa.Array:
         column = self.column(name)

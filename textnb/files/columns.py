@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import as_text, from_numpy, is_string, to_numpy
+from textnb.support.arrow import as_text, from_numpy, is_string, to_numpy
 
 # The names of the columns that labelling adds, after any prefix.
 PREDICTED, CONFIDENCE, UNSURE = "predicted", "confidence", "unsure"

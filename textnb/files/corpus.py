@@ -194,7 +194,7 @@ class Corpus:
         """Once, however many passes there are."""
         if (name := reading.source.name) not in self._reported:
             self._reported.add(name)
-            reading.source.tally.report(name)
+            reading.source.irregularities.report(name)
             if not reading.has_rows:
                 log.warning(f"{name} has no rows")
 

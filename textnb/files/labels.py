@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from textnb.files.arrays import as_text, cell_text, from_numpy, is_string, strings, to_numpy
 from textnb.files.columns import fold
-from textnb.files.tally import Tally
+from textnb.files.irregularities import Irregularities
+from textnb.support.arrow import as_text, cell_text, from_numpy, is_string, strings, to_numpy
 
 SEVERAL_LABELS = "documents with several labels, of which only the first is used, as textnb gives one label each"
 
@@ -31,7 +31,12 @@ class LabelNames:
         return iter(self._known.union(self._names.values()))
 
     def of(
-        self, column: pa.Array, place: Callable[[int], str], tally: Tally, *, may_be_new: NDArray[np.bool_]
+        self,
+        column: pa.Array,
+        place: Callable[[int], str],
+        irregularities: Irregularities,
+        *,
+        may_be_new: NDArray[np.bool_],
     ) -> pa.Array:
         """The name of each row's label, or null where it is blank, or is new but on no row where it may be."""
         plain = is_string(column.type) or column.type.num_fields
@@ -48,11 +53,11 @@ class LabelNames:
         for code in np.lexsort((-counts, ~welcome)):  # the usual spelling becomes the name
             spelling, *more = _listed(spellings[code]) or [""]
             if more:
-                tally.add(SEVERAL_LABELS, counts[code], places(code))
+                irregularities.add(SEVERAL_LABELS, counts[code], places(code))
             if (tidy := unicodedata.normalize("NFC", spelling).strip()) and (welcome[code] or tidy in self):
                 names[code] = spelling if spelling in self._known else self._names.setdefault(_key(tidy), tidy)
                 if names[code] != spelling:
-                    tally.add(f"labels {spelling!r} read as {names[code]!r}", counts[code], places(code))
+                    irregularities.add(f"labels {spelling!r} read as {names[code]!r}", counts[code], places(code))
         filled = np.array([bool(name) for name in names], bool)
         return strings(names).take(from_numpy(codes, None if filled.all() else filled[codes]))
 

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from textnb.files.arrays import as_text, batch_of, from_numpy, is_string, string, strings, to_numpy
 from textnb.files.batch import Batch
 from textnb.files.columns import Columns, Hints
 from textnb.files.formats.detect import READERS, detect
 from textnb.files.inputs import Input
 from textnb.files.labels import LabelNames
-from textnb.files.source import MOST_ROWS, Chunk, Source, peek
+from textnb.files.source import MOST_ROWS, Records, Source, peek
+from textnb.support.arrow import as_text, batch_of, from_numpy, is_string, string, strings, to_numpy
 
 # These have no place for a label, which may then be the name of the file or folder.
 _WITHOUT_COLUMNS = ("lines", "documents", "mail")
@@ -28,7 +28,7 @@ class Reading:
         filled = (chunk for chunk in chunks if len(chunk.rows))
         start = list(islice(filled, 2))
         self.has_rows, self._chunks = bool(start), chain(start, filled)
-        first = start[0] if start else any_chunk or Chunk(batch_of({}), str)
+        first = start[0] if start else any_chunk or Records(batch_of({}), str)
         self.is_mail = bool(first.fields)
         # A model of plain texts is given what a person reads of a message.
         text = text or (("subject", "body") if self.is_mail and len(hints.text) == 1 else first.fields)
@@ -47,23 +47,23 @@ class Reading:
 
     def labelled(self, batch: Batch, names: LabelNames, own_label: str | None) -> Batch:
         """The rows that have a label, with its name."""
-        chunk, tally = batch.chunk, self.source.tally
+        chunk, irregularities = batch.records, self.source.irregularities
 
         def count(event: str, marked: NDArray[np.bool_]) -> None:
-            tally.add(event, int(marked.sum()), (chunk.place(int(row)) for row in np.flatnonzero(marked)))
+            irregularities.add(event, int(marked.sum()), (chunk.place(int(row)) for row in np.flatnonzero(marked)))
 
         typed = pa.repeat(string(own_label), len(chunk.rows)) if own_label else batch.column(self.columns.label)
         textless = _without_text(batch)
-        labels = names.of(typed, chunk.place, tally, may_be_new=~textless)
+        labels = names.of(typed, chunk.place, irregularities, may_be_new=~textless)
         kept = to_numpy(labels.is_valid())
         count("rows with no text", textless & kept)
         if kept.all():
             return replace(batch, labels=labels)
         count("rows skipped for having no label", ~kept & ~textless)
         count("rows skipped for having neither a text nor a known label", ~kept & textless)
-        return replace(batch, chunk=chunk.take(np.flatnonzero(kept)), labels=labels.drop_null())
+        return replace(batch, records=chunk.take(np.flatnonzero(kept)), labels=labels.drop_null())
 
-    def _with_partition(self, chunk: Chunk) -> Chunk:
+    def _with_partition(self, chunk: Records) -> Records:
         for name, value in self._given.partition:
             if name not in chunk.rows.schema.names:
                 rows = chunk.rows.append_column(name, pa.repeat(string(value), len(chunk.rows)))

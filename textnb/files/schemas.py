@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import as_text
+from textnb.support.arrow import as_text
 
 _TYPED_NAME = b"textnb.name"
 

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 
 from textnb.errors import TextnbError
 from textnb.files import decoding
-from textnb.files.arrays import cut, from_numpy
-from textnb.files.tally import Tally
+from textnb.files.irregularities import Irregularities
+from textnb.support.arrow import cut, from_numpy
 
 BLOCK_BYTES = 2 << 20
 MOST_ROWS = 1 << 17  # in a batch, as even an empty row costs memory
@@ -56,7 +56,7 @@ class Block(NamedTuple):
         return Block(self.data[offset:], self.line_at(offset))
 
 
-class Chunk(NamedTuple):
+class Records(NamedTuple):
     """What every format is read as."""
 
     rows: pa.RecordBatch
@@ -64,14 +64,14 @@ class Chunk(NamedTuple):
     json_lines: pa.Array | None = None  # each row as it was written, if it was JSON
     fields: tuple[str, ...] = ()  # the text columns, if the format fixes them
 
-    def take(self, kept: NDArray[np.intp]) -> "Chunk":
+    def take(self, kept: NDArray[np.intp]) -> "Records":
         places = from_numpy(kept)
         json_lines = self.json_lines and self.json_lines.take(places)
-        return Chunk(self.rows.take(places), lambda row: self.place(int(kept[row])), json_lines, self.fields)
+        return Records(self.rows.take(places), lambda row: self.place(int(kept[row])), json_lines, self.fields)
 
-    def slice(self, start: int, length: int) -> "Chunk":
+    def slice(self, start: int, length: int) -> "Records":
         json_lines = self.json_lines and self.json_lines.slice(start, length)
-        return Chunk(self.rows.slice(start, length), lambda row: self.place(start + row), json_lines, self.fields)
+        return Records(self.rows.slice(start, length), lambda row: self.place(start + row), json_lines, self.fields)
 
 
 def peek(items: Iterator[Item]) -> tuple[Item | None, Iterator[Item]]:
@@ -93,7 +93,7 @@ class Source:
     header: bool | None = None
     known_names: Collection[str] = ()  # column names that show a row to be the header
     sheet: str | None = None
-    tally: Tally = field(default_factory=Tally)
+    irregularities: Irregularities = field(default_factory=Irregularities)
     assumptions: list[str] = field(default_factory=list)  # told along with the choice of columns
     share_read: float = 0.0
     break_after: bytes = b"\n"  # where a block may end, in a very long line
@@ -240,7 +240,7 @@ class Source:
                 "these bytes are not in the encoding of the rest; name it with --encoding (such as utf-8), "
                 "and they will be replaced",
             )
-        self.tally.add("lines with bytes that were replaced", len(damaged), (f"line {n}" for n in damaged))
+        self.irregularities.add("lines with bytes that were replaced", len(damaged), (f"line {n}" for n in damaged))
         return Block(block.data.decode("utf-8", "replace").encode(), block.line)
 
 

@@ -14,7 +14,6 @@ from textnb.classifier.hints import hints_of
 from textnb.classifier.predictions import Predictions
 from textnb.errors import TextnbError
 from textnb.files import columns
-from textnb.files.arrays import from_numpy, strings
 from textnb.files.atomic import StrPath, require_folder_of
 from textnb.files.batch import Batch
 from textnb.files.corpus import Corpus, Paths
@@ -22,7 +21,8 @@ from textnb.files.schemas import ColumnsChangedError, widest_schema
 from textnb.files.writers.output import Output, check_output, is_stream, open_writer, writer_for
 from textnb.labelling.picking import margins_of
 from textnb.labelling.review import Review
-from textnb.parallel import in_order
+from textnb.support.arrow import from_numpy, strings
+from textnb.support.threads import in_order
 
 _PROBABILITIES_A_BATCH = 1 << 19
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.errors import TextnbError
-from textnb.models.expectation import weighted
+from textnb.support.arrays import Array, Floats
 from textnb.text.vectorizer import Vectorizer
+from textnb.training.expectation import weighted
 
 MOST_PICKS = 2_000
 _CANDIDATES_A_PICK, _MOST_CANDIDATES = 10, 5_000

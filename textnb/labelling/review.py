@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from textnb.arrays import Array, Floats
-from textnb.files.arrays import from_numpy
 from textnb.files.batch import Batch
 from textnb.files.columns import PICKED, fold
 from textnb.files.held import Held
 from textnb.files.schemas import fitted_together
-from textnb.files.source import Chunk
+from textnb.files.source import Records
 from textnb.files.writers.excel import ExcelWriter, overlong_cells
 from textnb.files.writers.output import Output, open_writer, writer_for
 from textnb.labelling.picking import candidate_count, least_sure, picked
+from textnb.support.arrays import Array, Floats
+from textnb.support.arrow import from_numpy
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class _Candidates:
     margins: Floats
 
     def take(self, rows: Array) -> "_Candidates":
-        chunk = Chunk(self.batch.rows.take(from_numpy(rows)), str)  # with no hold on the rest of the batch
-        return _Candidates(replace(self.batch, chunk=chunk), self.added.take(from_numpy(rows)), self.margins[rows])
+        records = Records(self.batch.rows.take(from_numpy(rows)), str)  # with no hold on the rest of the batch
+        return _Candidates(replace(self.batch, records=records), self.added.take(from_numpy(rows)), self.margins[rows])
 
 
 class Review:
@@ -60,7 +60,7 @@ class Review:
         added = added.add_column(0, self._label, pa.nulls(len(picks), pa.string()))
         added = added.append_column(PICKED, from_numpy(np.arange(1, len(picks) + 1)))
         with open_writer(self._output, self._kind, rows.schema, added.schema, verbatim=verbatim) as writer:
-            writer.write(writer.encode(replace(parts[0].batch, chunk=Chunk(rows, "review row {}".format)), added))
+            writer.write(writer.encode(replace(parts[0].batch, records=Records(rows, "review row {}".format)), added))
         return len(picks)
 
     def _margins(self) -> Floats:

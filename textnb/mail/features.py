@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, Floats
-from textnb.compiled import kernel
 from textnb.files.mail.fields import FIELDS, Mail
+from textnb.support.arrays import Array, Floats
+from textnb.support.compiled import kernel
 from textnb.text.hashing import STABLE_SEED, hashes
 from textnb.text.scanner import Tokens
 from textnb.text.strings import Strings

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from textnb import __version__
-from textnb.arrays import Array, bounds_of
 from textnb.errors import TextnbError
 from textnb.files.model_file import read_header, read_model, write_model
+from textnb.mail.corrected import CorrectedBayes, Documents, Scores
 from textnb.mail.features import SHARES, Keys, sections_of
 from textnb.mail.store import Row, Store, Totals, Transaction
-from textnb.models.corrected import CorrectedBayes, Documents, Scores
+from textnb.support.arrays import Array, bounds_of
 from textnb.text.strings import Strings
 from textnb.text.table import StringTable
 

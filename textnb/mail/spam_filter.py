@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textnb.files.atomic import StrPath
 from textnb.files.mail.fields import Mail
+from textnb.mail.corrected import Scores
 from textnb.mail.features import Keys, keys_of, named_terms
 from textnb.mail.model import StoreModel, drop_stale_cache
 from textnb.mail.store import Change, Store
 from textnb.mail.verdict import LEAST_MESSAGES, Cutoffs, Verdict
-from textnb.models.corrected import Scores
 
 _MESSAGES_AT_ONCE = 64  # whose arrays stay in the processor's cache
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.errors import TextnbError
-from textnb.estimator import Estimator
-from textnb.models.labels import Labels, encode_labels
+from textnb.labels import Labels, encode_labels
 from textnb.models.validation import check_label_count, checked_weights
+from textnb.support.arrays import Array, Floats
+from textnb.support.estimator import Estimator
 
 
 class Predictor(Estimator, ABC):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textnb.arrays import Array, Floats, Matrix, bounds_of, narrowed
 from textnb.errors import TextnbError
-from textnb.models.labels import Labels
+from textnb.labels import Labels
 from textnb.models.summing import summed_by_label
+from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
 
 # Fractions are kept as multiples of 2**-32, because floats leave residues after subtraction.
 FIXED_POINT = 1 << 32

@@ -15,11 +15,11 @@ from numba.extending import intrinsic
 from numpy import uint64
 from scipy.sparse import issparse
 
-from textnb.arrays import Array, Floats
-from textnb.compiled import inlined, kernel, signed
 from textnb.errors import TextnbError
+from textnb.labels import Labels
 from textnb.models.counts import FIXED_POINT
-from textnb.models.labels import Labels
+from textnb.support.arrays import Array, Floats
+from textnb.support.compiled import inlined, kernel, signed
 
 FRACTION_BITS = 1074
 _LARGEST_BITS = 1024 + FRACTION_BITS

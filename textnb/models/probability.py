@@ -6,10 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.errors import TextnbError
-from textnb.models.labels import Labels
-from textnb.naming import label_name
+from textnb.labels import Labels, label_name
+from textnb.support.arrays import Array, Floats
 
 # Learnt from the data (None), "uniform", a probability by label, or one for each label in sorted order.
 Priors: TypeAlias = str | Mapping[Any, float] | Sequence[float] | Floats | None

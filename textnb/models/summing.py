@@ -4,8 +4,8 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csc_array
 
-from textnb.arrays import Array, Matrix, bounds_of, narrowed
-from textnb.compiled import kernel, prefetch
+from textnb.support.arrays import Array, Matrix, bounds_of, narrowed
+from textnb.support.compiled import kernel, prefetch
 
 _LOOK_AHEAD = 16
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from textnb.arrays import Array, Floats, Matrix
-from textnb.compiled import kernel
 from textnb.errors import TextnbError
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.compiled import kernel
 
 
 def checked_matrix(matrix: Any) -> Matrix:

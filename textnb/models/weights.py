@@ -6,8 +6,8 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from textnb.arrays import Array, Floats, Matrix, bounds_of, narrowed
-from textnb.compiled import kernel, prefetch
+from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
+from textnb.support.compiled import kernel, prefetch
 
 _LOOK_AHEAD = 12
 _PAD_RATIO = 4

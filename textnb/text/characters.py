@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from textnb.arrays import Array
+from textnb.support.arrays import Array
 
 # The kinds of character. HAN is the range that jieba segments; it makes any other Han character a SINGLE.
 # Only WORD is odd, so that a token starts at an ASCII character exactly when `kind > previous kind & WORD`.

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from textnb.arrays import arrow_column
 from textnb.errors import TextnbError
-from textnb.naming import label_name
+from textnb.labels import label_name
+from textnb.support.arrays import arrow_column
 from textnb.text.strings import PADDING, Strings
 
 # Some documents, by field. Documents that are one text each have the single field PLAIN.

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
-from textnb.arrays import Array
 from textnb.errors import TextnbError
-from textnb.parallel import in_order
+from textnb.support.arrays import Array
+from textnb.support.threads import in_order
 from textnb.text.documents import PLAIN, Chunk, size_of
 from textnb.text.hashing import hashes
 from textnb.text.lexicon import dictionary_version

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, bounds_of
-from textnb.compiled import inlined, kernel
+from textnb.support.arrays import Array, bounds_of
+from textnb.support.compiled import inlined, kernel
 from textnb.text.characters import IN_CONTEXT, KEEP, character_tables, normalise
 from textnb.text.strings import PADDING, Strings, character_at, read8, write8
 from textnb.text.table import StringTable

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array
-from textnb.compiled import inlined, kernel
+from textnb.support.arrays import Array
+from textnb.support.compiled import inlined, kernel
 from textnb.text.strings import Strings, read8
 
 # Fingerprints and pair buckets in saved models depend on this number.

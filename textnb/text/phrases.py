@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Flags
-from textnb.compiled import inlined, kernel
+from textnb.support.arrays import Array, Flags
+from textnb.support.compiled import inlined, kernel
 from textnb.text.characters import GAP, WORD, character_tables
 from textnb.text.strings import Strings, character_at
 from textnb.text.trie import ABSENT, child, empty_trie, insert

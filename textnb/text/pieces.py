@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, bounds_of
-from textnb.compiled import kernel
+from textnb.support.arrays import Array, bounds_of
+from textnb.support.compiled import kernel
 from textnb.text.segmenter import FIRST_HAN, LAST_HAN
 from textnb.text.sequences import Occurrences
 from textnb.text.strings import PADDING, Strings, append, character_at

@@ -8,8 +8,8 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from textnb.arrays import Array, Matrix, bounds_of, narrowed
-from textnb.compiled import kernel
+from textnb.support.arrays import Array, Matrix, bounds_of, narrowed
+from textnb.support.compiled import kernel
 from textnb.text.sequences import Occurrences
 from textnb.text.table import UNKNOWN
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, Flags
-from textnb.compiled import inlined, kernel, signed
+from textnb.support.arrays import Array, Flags
+from textnb.support.compiled import inlined, kernel, signed
 from textnb.text.characters import GAP, HAN, SINGLE, UNSPACED, WORD, character_tables
 from textnb.text.folding import highest_byte
 from textnb.text.lexicon import NO_LEXICON

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, Floats
-from textnb.compiled import inlined, kernel, signed
+from textnb.support.arrays import Array, Floats
+from textnb.support.compiled import inlined, kernel, signed
 from textnb.text.trie import ABSENT, SPLIT, child, expect
 
 FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5

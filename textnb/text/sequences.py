@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, bounds_of
-from textnb.compiled import kernel
+from textnb.support.arrays import Array, bounds_of
+from textnb.support.compiled import kernel
 from textnb.text.hashing import STABLE_SEED, scramble
 from textnb.text.strings import Strings
 from textnb.text.vocabulary import PAIR, Vocabulary, ngram_key

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array, bounds_of
-from textnb.compiled import inlined, kernel, signed
 from textnb.errors import TextnbError
+from textnb.support.arrays import Array, bounds_of
+from textnb.support.compiled import inlined, kernel, signed
 
 PADDING = 8
 

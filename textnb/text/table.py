@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array
-from textnb.compiled import inlined, kernel, prefetch
+from textnb.support.arrays import Array
+from textnb.support.compiled import inlined, kernel, prefetch
 from textnb.text.hashing import hashes
 from textnb.text.strings import PADDING, Strings, append, read8
 

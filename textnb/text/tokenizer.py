@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import regex
 
-from textnb.arrays import Array, bounds_of
 from textnb.errors import TextnbError, import_extra
+from textnb.support.arrays import Array, bounds_of
 from textnb.text.characters import normalise
 from textnb.text.folding import fold
 from textnb.text.lexicon import load_lexicon

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy import uint64
 
-from textnb.arrays import Array
-from textnb.compiled import inlined, kernel, prefetch
+from textnb.support.arrays import Array
+from textnb.support.compiled import inlined, kernel, prefetch
 from textnb.text.strings import character_at, padded
 
 ABSENT = -1

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from textnb.arrays import Array, Matrix
 from textnb.errors import TextnbError
-from textnb.estimator import Estimator
-from textnb.parallel import in_order
+from textnb.support.arrays import Array, Matrix
+from textnb.support.estimator import Estimator
+from textnb.support.threads import in_order
 from textnb.text.documents import chunks
 from textnb.text.features import Extractor
 from textnb.text.fields import matched, recorded

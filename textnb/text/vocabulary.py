@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Array, bounds_of
-from textnb.compiled import inlined
 from textnb.errors import TextnbError
+from textnb.support.arrays import Array, bounds_of
+from textnb.support.compiled import inlined
 from textnb.text.strings import PADDING, Strings
 from textnb.text.table import UNKNOWN, StringTable
 

@@ -5,21 +5,21 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.classifier.explanation import Explanation
 from textnb.classifier.learner import Learner
 from textnb.classifier.predictions import Predictions
 from textnb.classifier.tables import explanation
-from textnb.classifier.tables.frames import Frame, frame_of
 from textnb.classifier.tables.knowledge import TableKnowledge
 from textnb.classifier.tables.scorer import Evidence, Scorer
-from textnb.classifier.tables.settings import Settings
 from textnb.classifier.tables.working import working
 from textnb.classifier.working import Working
 from textnb.errors import TextnbError
 from textnb.models.base import require_two_labels
-from textnb.models.binning import bin_names
 from textnb.models.probability import Priors
+from textnb.support.arrays import Array, Floats
+from textnb.tables.binning import bin_names
+from textnb.tables.frames import Frame, frame_of
+from textnb.tables.settings import Settings
 from textnb.text.features import Extractor
 from textnb.text.tokenizer import Cut, WordList
 

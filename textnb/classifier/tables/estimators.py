@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from textnb.arrays import Floats
 from textnb.classifier.tables.classifier import TableClassifier
 from textnb.models.probability import Priors
+from textnb.support.arrays import Floats
 
 
 class _Counting(TableClassifier):

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from textnb.arrays import Array, Floats
 from textnb.classifier.explanation import Contribution, Explanation
-from textnb.classifier.tables.cells import MISSING
 from textnb.classifier.tables.scorer import Evidence, Scorer
 from textnb.classifier.weighing import best_two, contrasted, odds, strongest, telling
-from textnb.naming import label_name
+from textnb.labels import label_name
+from textnb.support.arrays import Array, Floats
+from textnb.tables.cells import MISSING
 from textnb.text.documents import chunks
 from textnb.text.table import UNKNOWN
 from textnb.text.vocabulary import WORD

@@ -8,25 +8,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.classifier import fingerprints as prints
 from textnb.classifier.learner import Batches, require_alike
 from textnb.classifier.lessons import Batch
-from textnb.classifier.tables.catalogue import CATEGORY, IGNORE
-from textnb.classifier.tables.cells import Cells
-from textnb.classifier.tables.frames import Frame, frame_of
-from textnb.classifier.tables.inference import infer, note_doubts, with_bins
-from textnb.classifier.tables.schema import Schema, find, listed
 from textnb.classifier.tables.scorer import Scorer
-from textnb.classifier.tables.settings import Settings
 from textnb.classifier.tables.tally import Tally, value_features
 from textnb.errors import TextnbError
+from textnb.labels import Labels, encode_labels
 from textnb.models.counts import Counts
-from textnb.models.labels import Labels, encode_labels
 from textnb.models.moments import Moments
 from textnb.models.probability import checked_alpha
 from textnb.models.validation import check_label_count, checked_weights
-from textnb.parallel import in_order
+from textnb.support.arrays import Array, Floats
+from textnb.support.threads import in_order
+from textnb.tables.catalogue import CATEGORY, IGNORE
+from textnb.tables.cells import Cells
+from textnb.tables.frames import Frame, frame_of
+from textnb.tables.inference import infer, note_doubts, with_bins
+from textnb.tables.schema import Schema, find, listed
+from textnb.tables.settings import Settings
 from textnb.text.features import Extractor, data_versions
 from textnb.text.tokenizer import Cut
 from textnb.text.vocabulary import Vocabulary

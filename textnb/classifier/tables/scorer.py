@@ -8,21 +8,21 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from textnb.arrays import Array, Flags, Floats, Matrix, bounds_of
-from textnb.classifier.tables.cells import MISSING, Cells
-from textnb.classifier.tables.frames import frame_of
-from textnb.classifier.tables.schema import Schema
-from textnb.classifier.tables.settings import Settings
 from textnb.classifier.tables.tally import VALUE_MARK, check_size
 from textnb.files.columns import fold
-from textnb.models.aode import Averaged
-from textnb.models.categorical import ValueCounts
+from textnb.models.columns.aode import Averaged
+from textnb.models.columns.categorical import ValueCounts
+from textnb.models.columns.gaussian import Normals
 from textnb.models.counts import Counts
-from textnb.models.gaussian import Normals
+from textnb.models.events.multinomial import MultinomialNB
 from textnb.models.moments import Moments
-from textnb.models.multinomial import MultinomialNB
 from textnb.models.probability import impossible, log_normalised, log_priors
-from textnb.parallel import in_order
+from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of
+from textnb.support.threads import in_order
+from textnb.tables.cells import MISSING, Cells
+from textnb.tables.frames import frame_of
+from textnb.tables.schema import Schema
+from textnb.tables.settings import Settings
 from textnb.text.documents import chunks
 from textnb.text.rows import Rows
 from textnb.text.vocabulary import NGRAM, Vocabulary

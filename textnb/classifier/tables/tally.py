@@ -8,16 +8,16 @@ import numpy as np
 from numpy import uint64
 from scipy import sparse
 
-from textnb.arrays import Array, Floats, Matrix, bounds_of, narrowed
 from textnb.classifier import fingerprints as prints
-from textnb.classifier.tables.cells import MISSING, Cells
-from textnb.classifier.tables.schema import Schema
-from textnb.classifier.tables.settings import Settings
-from textnb.compiled import kernel
 from textnb.errors import TextnbError
+from textnb.labels import Labels
 from textnb.models.counts import Counts
-from textnb.models.labels import Labels
 from textnb.models.moments import Entries, Moments, column_of
+from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
+from textnb.support.compiled import kernel
+from textnb.tables.cells import MISSING, Cells
+from textnb.tables.schema import Schema
+from textnb.tables.settings import Settings
 from textnb.text.documents import chunks
 from textnb.text.hashing import STABLE_SEED, hashes
 from textnb.text.rows import Rows

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from textnb.arrays import Array, Floats
 from textnb.classifier.tables.explanation import unknown
 from textnb.classifier.tables.scorer import Evidence, Scorer
 from textnb.classifier.text_working import word_steps
 from textnb.classifier.working import Amount, Step, Working, conditional, prior_step, smoothed
-from textnb.models.categorical import Family
-from textnb.naming import label_name
+from textnb.labels import label_name
+from textnb.models.columns.categorical import Family
+from textnb.support.arrays import Array, Floats
 
 _DENSITIES = "p is the height of a normal curve, not a probability, so it may be above 1."
 

@@ -7,7 +7,7 @@ from textnb.cli.output import json_option, say, say_json, say_table
 from textnb.cli.settings import given, token_options
 
 if TYPE_CHECKING:
-    from textnb.analysis.audit import Audit, Copies
+    from textnb.evaluation.audit import Audit, Copies
     from textnb.files.held import Held
 
 _EXCERPT = 60
@@ -27,7 +27,7 @@ def command(data: Data, test: tuple[str, ...], top: int | None, as_json: bool, *
     \b
     textnb audit train.csv --test test.csv
     """
-    from textnb.analysis.audit import audit
+    from textnb.evaluation.audit import audit
     from textnb.files.held import Held
 
     corpus = data.corpus()

@@ -6,7 +6,7 @@ import click
 from textnb.cli.documents import line_documents, piped_lines, typed_documents
 from textnb.cli.models import model_argument
 from textnb.cli.output import json_option, say_json
-from textnb.terminal import printable
+from textnb.support.terminal import printable
 
 if TYPE_CHECKING:
     from textnb.classifier.predictions import Predictions

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textnb.classifier.tables.catalogue import TABLE_MODELS
 from textnb.cli.data import Data, data_arguments
 from textnb.cli.output import json_option, note, say, say_json, say_table
 from textnb.cli.reports import check_report_path, wants_samples
 from textnb.cli.settings import TEXT_MODELS, given, priors_option, report_options, table_options, token_options
 from textnb.cli.training import note_types, table_settings
 from textnb.errors import TextnbError
+from textnb.tables.catalogue import TABLE_MODELS
 
 if TYPE_CHECKING:
-    from textnb.analysis.comparison import Comparison
-    from textnb.analysis.side_by_side import SideBySide
+    from textnb.evaluation.comparison import Comparison
+    from textnb.evaluation.side_by_side import SideBySide
     from textnb.files.corpus import Corpus
 
 
@@ -58,7 +58,7 @@ def command(
     textnb compare train.jsonl --test test.jsonl --report models.html
     textnb compare cars.csv --model categorical --model tan
     """
-    from textnb.analysis.comparison import compare, compare_tables
+    from textnb.evaluation.comparison import compare, compare_tables
 
     check_report_path(report)
     corpora = [data.corpus()]

@@ -10,7 +10,7 @@ from textnb.cli.reports import check_report_path, wants_samples
 from textnb.cli.settings import report_options
 
 if TYPE_CHECKING:
-    from textnb.analysis.metrics import Evaluation
+    from textnb.evaluation.metrics import Evaluation
 
 
 @click.command("evaluate")
@@ -24,9 +24,9 @@ def command(model: str, data: Data, report: str | None, samples: bool | None, as
     \b
     textnb evaluate spam.textnb held_out.csv --report spam.html
     """
-    from textnb.analysis.metrics import Evaluation, joined, outcomes_of
     from textnb.classifier.hints import hints_of
     from textnb.classifier.loading import load
+    from textnb.evaluation.metrics import Evaluation, joined, outcomes_of
 
     check_report_path(report)
     classifier = load(model)
@@ -43,15 +43,15 @@ def command(model: str, data: Data, report: str | None, samples: bool | None, as
     else:
         _say(evaluation)
     if report:
-        from textnb.analysis.markup import write_page
-        from textnb.analysis.report import evaluation_page
+        from textnb.report.markup import write_page
+        from textnb.report.pages import evaluation_page
 
         write_page(report, evaluation_page(classifier, evaluation, first if wants_samples(samples, corpus) else None))
         note(f"wrote {report}")
 
 
 def _say(evaluation: "Evaluation") -> None:
-    from textnb.analysis.tables import confusion_table, headline_table, label_table
+    from textnb.evaluation.tables import confusion_table, headline_table, label_table
 
     for name, figure in headline_table(evaluation).rows:
         say(f"{name}: {figure}")

@@ -9,7 +9,6 @@ from textnb.cli.settings import given, model_options, table_options
 from textnb.cli.steps import say_working
 from textnb.cli.training import trained
 from textnb.errors import TextnbError
-from textnb.naming import label_name
 
 if TYPE_CHECKING:
     from textnb.classifier.explanation import Explanation
@@ -78,6 +77,8 @@ def _opened(source: str, options: dict[str, Any], *, steps: bool) -> "AnyClassif
 
 
 def _say(explanation: "Explanation", top: int) -> None:
+    from textnb.labels import label_name
+
     label, against, words = label_name(explanation.label), label_name(explanation.against), explanation.words
     terms: list[tuple[str, object, float]] = [("(prior)", "", explanation.prior)]
     terms += [(word.feature, word.occurrences, word.weight) for word in words[:top]]

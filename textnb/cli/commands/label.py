@@ -12,7 +12,7 @@ from textnb.cli.output import json_option, say, say_json, say_table
 from textnb.cli.progress import progress
 from textnb.cli.settings import given, scheduler_option
 from textnb.errors import TextnbError
-from textnb.terminal import printable
+from textnb.support.terminal import printable
 
 if TYPE_CHECKING:
     from textnb.labelling.batch import Summary

@@ -101,7 +101,7 @@ def check(paths: tuple[str, ...], evidence: bool, as_json: bool, **settings: Any
     \b
     textnb mail check --evidence message.eml
     """
-    from textnb.parallel import in_order
+    from textnb.support.threads import in_order
 
     batches = batches_in(paths)
     spam_filter, labels = open_filter(**settings), Counter[str]()

@@ -16,11 +16,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from textnb.files.arrays import from_numpy, matches, one_batch
 from textnb.files.formats.dialect import IN_QUOTES, SEPARATORS, Dialect, with_doubled_quotes, without_spaces
 from textnb.files.formats.header import MOST_TITLE_ROWS, SAMPLE_ROWS, count_known_names, find_header, schema_of
-from textnb.files.source import MAX_ROW_BYTES, Block, Chunk, Source
-from textnb.parallel import in_order
+from textnb.files.source import MAX_ROW_BYTES, Block, Records, Source
+from textnb.support.arrow import from_numpy, matches, one_batch
+from textnb.support.threads import in_order
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _SAMPLE_BYTES = 1 << 20
@@ -59,7 +59,7 @@ def sample(source: Source) -> Sample:
     return best._replace(rows=quoted.rows[:1] + best.rows[1:]) if quoted.lines_used[0] == 1 else best
 
 
-def read(source: Source) -> Iterator[Chunk]:
+def read(source: Source) -> Iterator[Records]:
     dialect, rows, lines_used, *_ = sample(source)
     header = find_header(rows, source)
     width = max(dialect.width, len(header.cells))
@@ -166,11 +166,13 @@ def _without_quoting(block: Block, dialect: Dialect, source: Source) -> Dialect:
             block.line_at(end), 'a quote is not closed, or a quote inside a cell is not doubled (""); mend it'
         )
     line = block.line_at(end if end < len(block.data) else block.data.find(b'"'))
-    source.tally.add("places from which quotes are read as plain text, as they do not pair up", 1, [f"line {line}"])
+    source.irregularities.add(
+        "places from which quotes are read as plain text, as they do not pair up", 1, [f"line {line}"]
+    )
     return dialect._replace(quoted=False)
 
 
-def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) -> Chunk:
+def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) -> Records:
     uneven: list[Any] = []
 
     def set_aside(row: Any) -> str:
@@ -184,7 +186,7 @@ def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) ->
 
     table = _table(block.data, dialect, schema, set_aside)
     if not uneven:
-        return Chunk(one_batch(table), lambda row: f"line {line_of(row)}")
+        return Records(one_batch(table), lambda row: f"line {line_of(row)}")
     mended = {}
     for row in uneven:
         surplus = dialect.separator * (row.actual_columns - dialect.width)
@@ -199,12 +201,14 @@ def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) ->
                 dialect.width - row.actual_columns
             )
     short = [row.number - 1 for row in uneven if row.actual_columns < dialect.width and row.text.strip()]
-    source.tally.add("short rows filled with empty cells", len(short), (f"line {line_of(row)}" for row in short))
+    source.irregularities.add(
+        "short rows filled with empty cells", len(short), (f"line {line_of(row)}" for row in short)
+    )
     even = np.delete(np.arange(len(table) + len(uneven)), [row.number - 1 for row in uneven])
     positions = np.concatenate([even, np.array(list(mended), int)])
     table = pa.concat_tables([table, _table("\n".join(mended.values()).encode(), dialect, schema, None)])
     in_place = table.take(from_numpy(np.argsort(positions)))
-    return Chunk(one_batch(in_place), lambda row: f"line {line_of(np.sort(positions)[row])}")
+    return Records(one_batch(in_place), lambda row: f"line {line_of(np.sort(positions)[row])}")
 
 
 def _table(data: bytes, dialect: Dialect, schema: pa.Schema, on_uneven_row: Any) -> pa.Table:

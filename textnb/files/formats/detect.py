@@ -11,9 +11,9 @@ from textnb.files.columns import count_words
 from textnb.files.formats import delimited, excel, folder, json, lines, mail, parquet
 from textnb.files.formats.header import count_known_names
 from textnb.files.mail.mailboxes import is_mail
-from textnb.files.source import Chunk, Source, without_compression
+from textnb.files.source import Records, Source, without_compression
 
-READERS: dict[str, Callable[[Source], Iterator[Chunk]]] = {
+READERS: dict[str, Callable[[Source], Iterator[Records]]] = {
     "csv": delimited.read,
     "tsv": delimited.read,
     "jsonl": json.read_lines,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from textnb.files.arrays import matches
 from textnb.files.source import Block
+from textnb.support.arrow import matches
 
 SEPARATORS = "\t;|,"  # rarest first
 IN_QUOTES = '[^"]*(?:""[^"]*)*'

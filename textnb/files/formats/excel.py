@@ -15,15 +15,15 @@ from typing import Any
 import pyarrow as pa
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import cell_text, column_of
 from textnb.files.formats import workbook
 from textnb.files.formats.header import SAMPLE_ROWS, count_known_names, find_header, schema_of
-from textnb.files.source import Chunk, Source
+from textnb.files.source import Records, Source
+from textnb.support.arrow import cell_text, column_of
 
 MEMORY_BYTES, MEMORY_PER_FILE_BYTE = 1 << 30, 100  # a sheet of short cells needs about 50
 
 
-def read(source: Source) -> Iterator[Chunk]:
+def read(source: Source) -> Iterator[Records]:
     if not (sheet := _chosen(_sheets(source), source)):
         return
     span = range(min(sheet), max(sheet) + 1)
@@ -33,11 +33,11 @@ def read(source: Source) -> Iterator[Chunk]:
     numbers = [number for number in span[header.first_data_row :] if number in sheet or len(empty) == 1]
     cells = [sheet.get(number, empty) for number in numbers]
     gaps = (f"row {number}" for number in span[header.first_data_row :] if number not in sheet)
-    source.tally.add("empty rows skipped", len(span) - header.first_data_row - len(numbers), gaps)
+    source.irregularities.add("empty rows skipped", len(span) - header.first_data_row - len(numbers), gaps)
     columns = [column_of([_value(row[place]) for row in cells]) for place in range(len(empty))]
     rows = pa.RecordBatch.from_arrays(columns, schema=schema_of(header.cells, [column.type for column in columns]))
     source.share_read = 1.0
-    yield Chunk(rows, lambda row: f"row {numbers[row]}")
+    yield Records(rows, lambda row: f"row {numbers[row]}")
 
 
 def _sheets(source: Source) -> dict[str, workbook.Sheet]:
@@ -73,7 +73,7 @@ def _chosen(sheets: dict[str, workbook.Sheet], source: Source) -> workbook.Sheet
     if not (filled := [name for name in sheets if sheets[name]]):
         return {}
     filled.remove(chosen := max(filled, key=familiarity))
-    source.tally.add(f"sheets not read beside {chosen!r} (name one as FILE#SHEET)", len(filled), filled)
+    source.irregularities.add(f"sheets not read beside {chosen!r} (name one as FILE#SHEET)", len(filled), filled)
     return sheets[chosen]
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textnb.errors import TextnbError
 from textnb.files import decoding
-from textnb.files.arrays import batch_of, strings
 from textnb.files.formats import mail
 from textnb.files.mail.limits import HTML_CHARACTERS
 from textnb.files.mail.mailboxes import is_mail
-from textnb.files.source import BLOCK_BYTES, COMPRESSED_SUFFIXES, MAX_ROW_BYTES, Chunk, Source
+from textnb.files.source import BLOCK_BYTES, COMPRESSED_SUFFIXES, MAX_ROW_BYTES, Records, Source
+from textnb.support.arrow import batch_of, strings
 
 _NOT_DOCUMENTS = ("__MACOSX", "Thumbs.db", "desktop.ini")
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
@@ -31,10 +31,10 @@ def visible_files(folder: Path, above: Sequence[str] = ()) -> Iterator[Path]:
                 yield folder / entry.name
 
 
-def read(source: Source) -> Iterator[Chunk]:
+def read(source: Source) -> Iterator[Records]:
     if not source.path.is_dir():
         text = b"".join(block.data for block in source.blocks()).decode()
-        yield Chunk(
+        yield Records(
             batch_of({"path": strings([source.name]), "text": strings([_visible_text(text, source.plain_path)])}),
             lambda _: source.name,
         )
@@ -65,7 +65,7 @@ def _batches(files: Iterable[tuple[Path, str]], source: Source) -> Iterator[list
     batch, size = [], 0
     for path, label in files:
         if not path.is_file():
-            source.tally.add("broken links and special files skipped", 1, [source.name_of(path)])
+            source.irregularities.add("broken links and special files skipped", 1, [source.name_of(path)])
             continue
         batch.append((path, label, _content(path, source)))
         size += len(batch[-1][2]) + 500
@@ -87,7 +87,7 @@ def _content(path: Path, source: Source) -> bytes:
     raise TextnbError(f"{source.name_of(path)} is longer than the limit of {MAX_ROW_BYTES >> 20} MB; split it")
 
 
-def _chunk(batch: list[tuple[Path, str, bytes]], labelled: bool, source: Source) -> Chunk:
+def _chunk(batch: list[tuple[Path, str, bytes]], labelled: bool, source: Source) -> Records:
     guesses = [
         decoding.Guess(source.encoding, True)
         if source.encoding and not decoding.has_byte_order_mark(data)
@@ -100,7 +100,7 @@ def _chunk(batch: list[tuple[Path, str, bytes]], labelled: bool, source: Source)
     for (path, label, data), guess in zip(batch, guesses, strict=True):
         name = source.name_of(path)
         if decoding.is_binary(data) and not path.name.lower().endswith(".txt"):
-            source.tally.add("files skipped for not being text", 1, [name])
+            source.irregularities.add("files skipped for not being text", 1, [name])
             continue
         if guess.encoding is None or guess.encoding not in sure:
             raise decoding.unsure_of_encoding(name, guess)
@@ -110,12 +110,12 @@ def _chunk(batch: list[tuple[Path, str, bytes]], labelled: bool, source: Source)
             if source.encoding is None:
                 raise decoding.unsure_of_encoding(name, guess) from None
             text = data.decode(guess.encoding, "replace")
-            source.tally.add("files with bytes that were replaced", 1, [name])
+            source.irregularities.add("files with bytes that were replaced", 1, [name])
         names.append(name)
         labels.append(label)
         texts.append(_visible_text(text.removeprefix("\ufeff"), path))
     columns = {"path": names, "label": labels, "text": texts} if labelled else {"path": names, "text": texts}
-    return Chunk(batch_of({name: strings(cells) for name, cells in columns.items()}), names.__getitem__)
+    return Records(batch_of({name: strings(cells) for name, cells in columns.items()}), names.__getitem__)
 
 
 def _visible_text(text: str, path: Path) -> str:

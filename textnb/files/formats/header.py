@@ -36,7 +36,7 @@ def find_header(rows: Rows, source: Source, first_number: int = 1) -> Header:
     if at is None:
         return Header((), 0)
     titles = [number for number, row in enumerate(rows[:at], first_number) if _filled(row)]
-    source.tally.add("rows skipped above the header", len(titles), (f"row {number}" for number in titles))
+    source.irregularities.add("rows skipped above the header", len(titles), (f"row {number}" for number in titles))
     return Header(rows[at], at + 1)
 
 

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import HALF_PAIR, batch_of, column_of, one_batch, strings, to_numpy
 from textnb.files.formats.json_tables import records_in
 from textnb.files.formats.lines import split_lines
 from textnb.files.schemas import with_types_replaced
-from textnb.files.source import Block, Chunk, Source, peek
-from textnb.parallel import in_order
+from textnb.files.source import Block, Records, Source, peek
+from textnb.support.arrow import HALF_PAIR, batch_of, column_of, one_batch, strings, to_numpy
+from textnb.support.threads import in_order
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 _BETWEEN_ARRAYS = re.compile(r"[\s,\ufeff\[\]]*")
@@ -34,11 +34,11 @@ class _Record(NamedTuple):
     place: str
 
 
-def read_lines(source: Source) -> Iterator[Chunk]:
+def read_lines(source: Source) -> Iterator[Records]:
     return in_order(lambda block: _parse_lines(block, source), source.blocks())
 
 
-def read_array(source: Source) -> Iterator[Chunk]:
+def read_array(source: Source) -> Iterator[Records]:
     """An array, a table in one object, or records that follow each other over any number of lines."""
     source.break_after = b"}"  # the whole file may be one line
     is_array = re.match(rb"\s*\[", source.first_block.data)
@@ -50,7 +50,7 @@ def read_array(source: Source) -> Iterator[Chunk]:
     return (_chunk(records, source) for records in chain([first], groups))
 
 
-def _parse_lines(block: Block, source: Source) -> Chunk:
+def _parse_lines(block: Block, source: Source) -> Records:
     lines, table = split_lines(block), _arrow_table(block.data)
     numbers = np.arange(len(lines))
     if table is not None and len(table) != len(lines):
@@ -58,7 +58,7 @@ def _parse_lines(block: Block, source: Source) -> Chunk:
         lines, numbers = lines.filter(filled), numbers[to_numpy(filled)]
     if table is None or len(table) != len(lines):
         return _chunk(list(chain.from_iterable(_records([block], source, _BETWEEN_RECORDS))), source)
-    return Chunk(one_batch(table), lambda row: f"line {block.line + numbers[row]}", lines)
+    return Records(one_batch(table), lambda row: f"line {block.line + numbers[row]}", lines)
 
 
 def _arrow_table(data: bytes) -> pa.Table | None:
@@ -130,15 +130,15 @@ def _records(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) 
         raise source.error(line, "the JSON array is not closed, so the file may be cut short; copy it again")
 
 
-def _chunk(records: list[_Record], source: Source) -> Chunk:
+def _chunk(records: list[_Record], source: Source) -> Records:
     keys = dict.fromkeys(chain.from_iterable(record.values for record in records))
     if len(keys) > _MOST_KEYS:
         raise TextnbError(f"{source.name}: the records have more than the limit of {_MOST_KEYS:,} keys; drop some")
     halved = [each.place for each in records if _has_half_a_pair(each)]
-    source.tally.add("records in which half a surrogate pair was replaced", len(halved), halved)
+    source.irregularities.add("records in which half a surrogate pair was replaced", len(halved), halved)
     columns = {key: column_of([record.values.get(key) for record in records]) for key in keys or ["text"]}
     places = [record.place for record in records]
-    return Chunk(batch_of(columns), places.__getitem__, strings(each.written for each in records))
+    return Records(batch_of(columns), places.__getitem__, strings(each.written for each in records))
 
 
 def _has_half_a_pair(record: _Record) -> bool:

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.files.arrays import as_text, batch_of, cut, to_numpy
 from textnb.files.labels import SEVERAL_LABELS
-from textnb.files.source import Block, Chunk, Source
-from textnb.parallel import in_order
+from textnb.files.source import Block, Records, Source
+from textnb.support.arrow import as_text, batch_of, cut, to_numpy
+from textnb.support.threads import in_order
 
 _MARK, _LABEL = r"(?:^|[\s\pZ])__label__", r"[^\s\pZ]*"
 
@@ -20,21 +20,21 @@ def split_lines(block: Block) -> pa.Array:
     return cut(block.data, np.append(0, np.flatnonzero(np.frombuffer(block.data, np.uint8) == line_end) + 1))
 
 
-def read_plain(source: Source) -> Iterator[Chunk]:
-    def parse(block: Block) -> Chunk:
+def read_plain(source: Source) -> Iterator[Records]:
+    def parse(block: Block) -> Records:
         texts = pc.ascii_rtrim(split_lines(block), "\r\n")
-        return Chunk(batch_of({"text": texts}), lambda row: f"line {block.line + row}")
+        return Records(batch_of({"text": texts}), lambda row: f"line {block.line + row}")
 
     return in_order(parse, source.blocks())
 
 
-def read_fasttext(source: Source) -> Iterator[Chunk]:
-    def parse(block: Block) -> Chunk:
+def read_fasttext(source: Source) -> Iterator[Records]:
+    def parse(block: Block) -> Records:
         lines = split_lines(block)
         several = np.flatnonzero(to_numpy(pc.match_substring_regex(lines, f"{_MARK}.*{_MARK}")))
-        source.tally.add(SEVERAL_LABELS, len(several), (f"line {block.line + row}" for row in several))
+        source.irregularities.add(SEVERAL_LABELS, len(several), (f"line {block.line + row}" for row in several))
         labels = pc.struct_field(pc.extract_regex(lines, f"{_MARK}(?P<label>{_LABEL})"), "label")
         texts = pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, _MARK + _LABEL, ""))
-        return Chunk(batch_of({"label": as_text(labels), "text": texts}), lambda row: f"line {block.line + row}")
+        return Records(batch_of({"label": as_text(labels), "text": texts}), lambda row: f"line {block.line + row}")
 
     return in_order(parse, source.blocks())

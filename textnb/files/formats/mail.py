@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from textnb.files.arrays import batch_of, strings
 from textnb.files.mail.mailboxes import RawMessage, in_stream, is_mail, messages, plain_blocks
-from textnb.files.source import Chunk, Source
+from textnb.files.source import Records, Source
+from textnb.support.arrow import batch_of, strings
 
 
-def read(source: Source) -> Iterator[Chunk]:
+def read(source: Source) -> Iterator[Records]:
     return _chunks(in_stream(plain_blocks(source), source.name), None)
 
 
-def read_folder(source: Source, file_count: int, *, labelled: bool) -> Iterator[Chunk]:
+def read_folder(source: Source, file_count: int, *, labelled: bool) -> Iterator[Records]:
     def named() -> Iterator[RawMessage]:
         for done, (path, content) in enumerate(messages([source.path]), 1):
             source.share_read = min(1.0, done / max(file_count, 1))
@@ -21,7 +21,7 @@ def read_folder(source: Source, file_count: int, *, labelled: bool) -> Iterator[
     return _chunks(named(), source.name if labelled and not is_mail(source.path) else None)
 
 
-def _chunks(raw: Iterable[RawMessage], labels_under: str | None) -> Iterator[Chunk]:
+def _chunks(raw: Iterable[RawMessage], labels_under: str | None) -> Iterator[Records]:
     from textnb.files.mail.fields import FIELDS
     from textnb.files.mail.workers import read_batches
 
@@ -32,4 +32,4 @@ def _chunks(raw: Iterable[RawMessage], labels_under: str | None) -> Iterator[Chu
             folders = (Path(path).relative_to(labels_under).parts[:-1] for path in paths)
             columns["label"] = strings(parts[0] if parts else "" for parts in folders)
         columns |= {name: strings(mail.fields[name] for _, mail in batch) for name in FIELDS}
-        yield Chunk(batch_of(columns), paths.__getitem__, fields=FIELDS)
+        yield Records(batch_of(columns), paths.__getitem__, fields=FIELDS)

@@ -11,16 +11,16 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.files.arrays import is_string, to_numpy
 from textnb.files.formats.header import schema_of
 from textnb.files.schemas import with_types_replaced
-from textnb.files.source import BLOCK_BYTES, MOST_ROWS, Chunk, Source
+from textnb.files.source import BLOCK_BYTES, MOST_ROWS, Records, Source
+from textnb.support.arrow import is_string, to_numpy
 
 _WORST_BATCH_BYTES = 128 << 20
 _PLAIN_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
-def read(source: Source) -> Iterator[Chunk]:
+def read(source: Source) -> Iterator[Records]:
     try:
         with source.seekable() as stored:
             file, size = _opened(stored), os.fstat(stored.fileno()).st_size
@@ -53,11 +53,11 @@ def _opened(stored: IO[bytes], **options: Any) -> Any:
     return pyarrow.parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False, **options)
 
 
-def _chunk(rows: pa.RecordBatch, before: int) -> Chunk:
+def _chunk(rows: pa.RecordBatch, before: int) -> Records:
     """With distinct names, and without string views, which most of Arrow's functions do not take."""
     columns = [column.cast(with_types_replaced(column.type, _PLAIN_TYPES)) for column in rows.columns]
     schema = schema_of(rows.schema.names, [column.type for column in columns])
-    return Chunk(pa.RecordBatch.from_arrays(columns, schema=schema), lambda row: f"row {before + row + 1}")
+    return Records(pa.RecordBatch.from_arrays(columns, schema=schema), lambda row: f"row {before + row + 1}")
 
 
 def _repeated_bytes(coded: Any, group: int) -> tuple[int, int]:

@@ -19,7 +19,7 @@ from queue import Empty, SimpleQueue
 from textnb.errors import TextnbError
 from textnb.files.mail.fields import Mail, read_message
 from textnb.files.mail.mailboxes import RawMessage
-from textnb.parallel import thread_count
+from textnb.support.threads import thread_count
 
 Batch = list[tuple[str, Mail]]  # each message with its path
 

@@ -6,9 +6,9 @@ from typing import ClassVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.files.arrays import as_text, content, has_any_of, joined, string, strings
 from textnb.files.batch import Batch
 from textnb.files.writers.base import Writer
+from textnb.support.arrow import as_text, content, has_any_of, joined, string, strings
 
 Lines = tuple[memoryview, int]  # and how many cells were guarded
 

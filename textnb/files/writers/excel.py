@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import as_text, to_numpy
 from textnb.files.batch import Batch
 from textnb.files.writers.base import Writer
+from textnb.support.arrow import as_text, to_numpy
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_LENGTH = 1_048_576, 16_384, 32_767
 _EXACT_DIGITS = 15

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.files.arrays import as_text, content, joined, string
 from textnb.files.batch import Batch
 from textnb.files.writers.base import Writer
+from textnb.support.arrow import as_text, content, joined, string
 
 
 class JsonLinesWriter(Writer):
     def encode(self, batch: Batch, added: pa.RecordBatch) -> memoryview:
-        if (written := batch.chunk.json_lines) is None:
+        if (written := batch.records.json_lines) is None:
             return content(joined("{", *_members(batch.rows), ",", *_members(added), "}\n"))
         unclosed = pc.binary_slice(pc.ascii_trim_whitespace(written).view(pa.binary()), 0, -1).view(pa.string())
         empty = pc.match_substring_regex(unclosed, r"^\{\s*$") if _may_be_empty(batch.rows) else None

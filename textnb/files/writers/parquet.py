@@ -6,10 +6,10 @@ from typing import Any
 import pyarrow as pa
 
 from textnb.errors import TextnbError
-from textnb.files.arrays import batch_of
 from textnb.files.batch import Batch
 from textnb.files.schemas import fitted
 from textnb.files.writers.base import Writer
+from textnb.support.arrow import batch_of
 
 _SHORT_VALUE_BYTES = 24
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Flags, Floats
 from textnb.models.counts import Counts
+from textnb.support.arrays import Array, Flags, Floats
 
 _WITNESSES = 256
 STALE_SHARE = 0.2

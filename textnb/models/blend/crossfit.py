@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Flags, Floats
+from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.members import WORDS
 from textnb.models.blend.mixture import Mixture, fitted_mixture
 from textnb.models.blend.sample import Budget, Sample
 from textnb.models.blend.scoring import best_views, learnt_log_priors, length_factors, plain_weights, summed, terms
-from textnb.models.blend.table import Table
 from textnb.models.probability import log_normalised
-from textnb.parallel import in_order, single_threaded_algebra
+from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.threads import in_order, single_threaded_algebra
 
 FOLDS = 5
 # Judging a document costs less than fitting to it, and a precision threshold needs more of them.
@@ -37,13 +37,13 @@ class HeldOut(NamedTuple):
 
 
 @single_threaded_algebra()
-def fit(table: Table, sample: Sample, svm_sums: Array | None) -> Mixture:
+def fit(table: Excerpt, sample: Sample, svm_sums: Array | None) -> Mixture:
     """`svm_sums`, for hybrid, are out of fold already: the sample's rows by labels."""
     return _fit(table, sample, svm_sums, sample.head(_within(_FIT_BUDGET, sample)), in_order)
 
 
 @single_threaded_algebra()
-def held_out(table: Table, sample: Sample, svm_sums: Array | None) -> HeldOut:
+def held_out(table: Excerpt, sample: Sample, svm_sums: Array | None) -> HeldOut:
     """Each row as judged by counts made without its tenth of the rows, and a blend made without its fifth."""
     tenths = sample.folds(2 * FOLDS)
     found = HeldOut.empty(sample)
@@ -61,7 +61,7 @@ def held_out(table: Table, sample: Sample, svm_sums: Array | None) -> HeldOut:
 
 
 @single_threaded_algebra()
-def ranked(table: Table, sample: Sample) -> tuple[Mixture, HeldOut]:
+def ranked(table: Excerpt, sample: Sample) -> tuple[Mixture, HeldOut]:
     """The same with one quickly fitted blend for all, which is enough to rank the rows by."""
     mixture = _fit(table, sample, None, sample.head(_within(_QUICK_BUDGET, sample)), in_order)
     folds, found = sample.folds(FOLDS), HeldOut.empty(sample)
@@ -70,7 +70,9 @@ def ranked(table: Table, sample: Sample) -> tuple[Mixture, HeldOut]:
     return mixture, found
 
 
-def _judge(table: Table, sample: Sample, svm_sums: Array | None, mixture: Mixture, rows: Array, found: HeldOut) -> None:
+def _judge(
+    table: Excerpt, sample: Sample, svm_sums: Array | None, mixture: Mixture, rows: Array, found: HeldOut
+) -> None:
     judged = sample.take(rows)
     rest, matrix = table.around(judged.matrix, judged)
     sums = summed(plain_weights(rest.blended(mixture)), matrix)
@@ -81,7 +83,7 @@ def _judge(table: Table, sample: Sample, svm_sums: Array | None, mixture: Mixtur
 
 
 def _fit(
-    table: Table,
+    table: Excerpt,
     sample: Sample,
     svm_sums: Array | None,
     places: Array,

@@ -12,8 +12,8 @@ from numba.core import types
 from numba.extending import intrinsic
 from numpy import float32, uint64
 
-from textnb.arrays import Array, Floats
-from textnb.compiled import kernel, prefetch
+from textnb.support.arrays import Array, Floats
+from textnb.support.compiled import kernel, prefetch
 
 VIEWS = ("words", "pieces", "pairs")
 WORDS, PIECES, PAIRS = range(len(VIEWS))
@@ -31,7 +31,7 @@ _WIDTH = len(MEMBERS)
 _LOOK_AHEAD = 8
 
 
-class Cells(NamedTuple):
+class CellArrays(NamedTuple):
     """The arrays of a valid CSR table of features by labels."""
 
     values: Array
@@ -47,7 +47,7 @@ class Scales(NamedTuple):
 
 
 @kernel
-def weigh(counts: Cells, scales: Scales, weights: Array) -> None:
+def weigh(counts: CellArrays, scales: Scales, weights: Array) -> None:
     """Fill `weights`, which is cells by members. `counts.bounds` may be a stretch of the table's."""
     label_count, filled = len(scales.by_text), 0
     for feature in range(len(counts.bounds) - 1):
@@ -99,7 +99,7 @@ add_members = intrinsic(_add_members)
 
 
 @kernel
-def add_member_scores(features: Array, bounds: Array, views: Array, weights: Cells, scores: Array) -> None:
+def add_member_scores(features: Array, bounds: Array, views: Array, weights: CellArrays, scores: Array) -> None:
     """Sum each document's weights into `scores`, which is documents by views by labels by members.
 
     `weights.values` is cells by members, and every feature is a row of the table.

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
+from textnb.labels import Labels
 from textnb.models.blend.members import MEMBERS, VIEWS
 from textnb.models.blend.regression import fitted_temper, softmax_regression, tempering
-from textnb.models.labels import Labels
+from textnb.support.arrays import Array, Floats
 
 # What stands in when the documents are too few to choose: the multinomial member and its focused form, alike.
 _PLAIN = np.tile([0.4, 0.4, 0, 0, 0, 0, 0, 0], (len(VIEWS), 1))

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textnb.arrays import Array, Flags, Floats, Matrix, bounds_of, narrowed
+from textnb.labels import Labels
 from textnb.models.base import require_two_labels
 from textnb.models.blend import crossfit
 from textnb.models.blend.calibration import Calibration
+from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.members import WORDS
 from textnb.models.blend.mixture import Mixture
 from textnb.models.blend.sample import Budget, Sample, event_sizes, in_fixed_point
 from textnb.models.blend.scoring import Terms, best_views, learnt_log_priors, plain_weights, summed, terms
 from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_head
-from textnb.models.blend.table import Table
 from textnb.models.counts import Counts
-from textnb.models.labels import Labels
 from textnb.models.probability import Priors, log_normalised, log_priors
 from textnb.models.weights import Weights
+from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, narrowed
 
 # Weights are derived for just the features at hand while the model has this many times as many cells.
 _FEW = 100
@@ -130,8 +130,8 @@ class BlendModel:
         return replace(self, mixture=Mixture.from_json(header["mixture"]), svm=svm, calibration=calibration)
 
     @functools.cached_property
-    def _table(self) -> Table:
-        return Table.of(self.counts_, self.views)._replace(svm=self.svm)
+    def _table(self) -> Excerpt:
+        return Excerpt.of(self.counts_, self.views)._replace(svm=self.svm)
 
     @functools.cached_property
     def _prior_shift(self) -> Floats:

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from textnb.arrays import Array, Floats
 from textnb.models.probability import log_normalised
+from textnb.support.arrays import Array, Floats
 
 State = TypeVar("State")
 

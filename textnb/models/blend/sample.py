@@ -8,10 +8,10 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array, vstack
 
-from textnb.arrays import Array, Floats, Matrix
-from textnb.compiled import kernel
+from textnb.labels import Labels
 from textnb.models.counts import FIXED_POINT
-from textnb.models.labels import Labels
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.compiled import kernel
 
 # A document counts RESOLUTION / sqrt(its features) for each of them: a vector of one length, in whole numbers.
 RESOLUTION = 1024

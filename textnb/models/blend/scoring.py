@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from textnb.arrays import Array, Floats, Matrix
-from textnb.compiled import kernel
+from textnb.labels import Labels
+from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.members import PAIRS, WORDS
 from textnb.models.blend.mixture import Mixture
-from textnb.models.blend.table import Table
-from textnb.models.labels import Labels
 from textnb.models.weights import Weights
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.compiled import kernel
 
 
 class Terms(NamedTuple):
@@ -33,7 +33,7 @@ def summed(weights: Weights, matrix: Matrix) -> Floats:
     return weights.scores(csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape))
 
 
-def learnt_log_priors(table: Table) -> Floats:
+def learnt_log_priors(table: Excerpt) -> Floats:
     """A label whose documents are all left out keeps half of one."""
     documents = table.documents.astype(np.float64)
     documents[documents == 0] = documents[documents > 0].min(initial=table.unit) / 2
@@ -63,7 +63,7 @@ def length_factors(matrix: Matrix, views: Array) -> Floats:
     return factors
 
 
-def terms(sums: Floats, matrix: Matrix, table: Table, mixture: Mixture, labels: Labels) -> Terms:
+def terms(sums: Floats, matrix: Matrix, table: Excerpt, mixture: Mixture, labels: Labels) -> Terms:
     """`sums` are those of the blended weights. A document with no evidence gets the priors."""
     lengths, log_priors = length_factors(matrix, table.views), learnt_log_priors(table)
     biases = log_priors + mixture.label_biases(labels)

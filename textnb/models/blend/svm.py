@@ -11,13 +11,13 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
-from textnb.arrays import Array, Floats, Matrix
-from textnb.compiled import kernel, prefetch
-from textnb.models.blend.members import PIECES, Cells
+from textnb.models.blend.members import PIECES, CellArrays
 from textnb.models.blend.sample import Budget, Sample, with_columns
 from textnb.models.blend.scoring import plain_weights, summed
 from textnb.models.summing import summed_by_label
-from textnb.parallel import in_order
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.compiled import kernel, prefetch
+from textnb.support.threads import in_order
 
 SVM_BUDGET = Budget(documents=500_000, entries=60_000_000)
 _MOST_DUALS = 30_000_000  # documents × labels
@@ -33,7 +33,7 @@ class _Problem(NamedTuple):
     bounds: Array
     codes: Array
     softness: Floats  # 1 / (2 × cost) for each document
-    stretches: Cells  # the square of each feature's scale under each label
+    stretches: CellArrays  # the square of each feature's scale under each label
 
 
 def svm_head(sample: Sample) -> Sample:
@@ -67,7 +67,7 @@ def _solved(sample: Sample, views: Array) -> Matrix:
         # Scaled so that a document's squared length is 1 on average, whatever the label.
         squares = summed(plain_weights(stretches), matrix) / np.maximum(np.diff(matrix.indptr), 1)[:, None]
         means = np.maximum(squares.mean(axis=0), 1e-9)
-        cells = Cells(
+        cells = CellArrays(
             (stretches.data / means[stretches.indices]).astype(np.float32), stretches.indices, stretches.indptr
         )
         weights = sample.rows["weight"]

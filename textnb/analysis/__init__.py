@@ -1,1 +1,0 @@
-"""Metrics, comparison, audit and the HTML report."""

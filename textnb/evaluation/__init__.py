@@ -1,0 +1,1 @@
+"""Metrics, comparison, audit and curves."""

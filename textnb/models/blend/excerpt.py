@@ -1,0 +1,114 @@
+"""Counts as the blend reads them: cut down to the features of some documents, or with some documents left out."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textnb.models.blend.members import MEMBERS, VIEWS, CellArrays, Scales, add_member_scores, weigh
+from textnb.models.blend.mixture import Mixture
+from textnb.models.blend.sample import RESOLUTION, Sample, in_fixed_point, with_columns
+from textnb.models.counts import Counts
+from textnb.models.summing import summed_by_label
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.compiled import kernel
+
+_BLOCK = 1 << 15  # cells whose members fit the processor's cache
+
+
+class Excerpt(NamedTuple):
+    """The totals stay those of all the features, whichever rows are kept."""
+
+    cells: Matrix  # features by labels
+    views: Array  # for each feature
+    text: Floats  # for each label, the sum of its cells
+    documents: Array  # for each label
+    unit: int
+    svm: Matrix | None = None  # weights with the shape of `cells`, for hybrid
+
+    @classmethod
+    def of(cls, counts: Counts, views: Array) -> "Excerpt":
+        return cls(counts.cells, views, _by_label(counts.cells), counts.documents, counts.unit)
+
+    def around(self, matrix: Matrix, absent: Sample | None = None) -> tuple["Excerpt", Matrix]:
+        """The rows of the features that these documents have and that have a count; and the documents in them.
+
+        The counts are as if the `absent` documents had never been learnt.
+        """
+        present = np.zeros(len(self.views), np.bool_)
+        _mark(matrix.indices, present)
+        wanted = np.flatnonzero(present)
+        columns, table = np.full(len(self.views), -1, np.int32), self._rows(wanted)
+        if absent is not None:
+            columns[wanted] = np.arange(len(wanted))
+            table = table._without(absent, columns)
+        counted = table.cells.indptr[1:] > table.cells.indptr[:-1]
+        columns[wanted] = np.where(counted, np.cumsum(counted) - 1, -1)
+        table = table if counted.all() else table._rows(np.flatnonzero(counted))
+        return table, with_columns(matrix, columns, len(table.views))
+
+    def member_scores(self, matrix: Matrix) -> Array:
+        """Documents by labels by (views × members): the sum of each member's weights."""
+        cells, (document_count, label_count) = self.cells, (matrix.shape[0], len(self.documents))
+        weights = self._member_weights(0, cells.shape[0], self._scales())
+        scores = np.zeros((document_count, len(VIEWS), label_count, len(MEMBERS)), np.float32)
+        add_member_scores(
+            matrix.indices, matrix.indptr, self.views, CellArrays(weights, cells.indices, cells.indptr), scores
+        )
+        return scores.swapaxes(1, 2).reshape(document_count, label_count, len(VIEWS) * len(MEMBERS))
+
+    def blended(self, mixture: Mixture) -> Matrix:
+        """One weight for each cell: the sum of its members' weights, each times its share."""
+        cells, scales = self.cells, self._scales()
+        values = np.empty(cells.nnz, np.float32)
+        rows = np.searchsorted(cells.indptr, np.arange(0, cells.nnz, _BLOCK, dtype=cells.indptr.dtype))
+        for first, last in pairwise([*rows, cells.shape[0]]):
+            views = np.repeat(self.views[first:last], np.diff(cells.indptr[first : last + 1]))
+            terms = self._member_weights(first, last, scales) * mixture.shares.take(views, axis=0)
+            values[cells.indptr[first] : cells.indptr[last]] = sum(terms.T)
+        blended = csr_array((values, cells.indices, cells.indptr), shape=cells.shape)
+        return blended if self.svm is None else blended + self.svm * np.float32(mixture.svm_share)
+
+    def _rows(self, rows: Array) -> "Excerpt":
+        svm = None if self.svm is None else self.svm[rows]
+        return self._replace(cells=self.cells[rows], views=self.views[rows], svm=svm)
+
+    def _without(self, sample: Sample, columns: Array) -> "Excerpt":
+        """`columns` gives this table's row for each of the sample's features, if it has one."""
+        rows, documents = sample.rows, self.documents.copy()
+        amounts = (in_fixed_point(rows["weight"]) * self.unit).astype(np.int64) * rows["learnt"]
+        matrix, sizes = with_columns(sample.matrix, columns, len(self.views)), amounts * rows["size"]
+        np.subtract.at(documents, sample.codes, amounts)
+        return self._replace(
+            cells=self.cells - summed_by_label(matrix, sample.codes, len(documents), sizes),
+            text=self.text
+            - np.bincount(sample.codes, sizes * np.diff(sample.matrix.indptr).astype(float), len(documents)),
+            documents=documents,
+        )
+
+    def _member_weights(self, first: int, last: int, scales: Scales) -> Array:
+        bounds = self.cells.indptr[first : last + 1]
+        weights = np.empty((bounds[-1] - bounds[0], len(MEMBERS)), np.float32)
+        weigh(CellArrays(self.cells.data, self.cells.indices, bounds), scales, weights)
+        return weights
+
+    def _scales(self) -> Scales:
+        text, documents = np.maximum(self.text, 1), np.maximum(self.documents, 1).astype(np.float64)
+        # A document of n features adds RESOLUTION × sqrt(n) in all, and RESOLUTION / sqrt(n) to each count.
+        per_count = text.sum() / documents.sum() / RESOLUTION**2 / self.unit
+        return Scales(documents.sum() / self.unit, per_count, text.mean() / text, documents.mean() / documents)
+
+
+@kernel
+def _mark(features: Array, present: Array) -> None:
+    for feature in features:
+        present[feature] = True
+
+
+def _by_label(cells: Matrix) -> Floats:
+    """In blocks, because each is copied as floats."""
+    sums = np.zeros(cells.shape[1])
+    for start in range(0, cells.nnz, _BLOCK):
+        sums += np.bincount(cells.indices[start : start + _BLOCK], cells.data[start : start + _BLOCK], len(sums))
+    return sums

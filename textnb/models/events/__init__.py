@@ -1,0 +1,1 @@
+"""The textbook models of text. Each file is one formula."""

@@ -1,0 +1,1 @@
+"""What every layer uses: arrays, kernels, threads, data frames and estimator conventions."""

@@ -1,0 +1,1 @@
+"""Rows of categories, numbers and text to what a model reads."""

@@ -1,0 +1,1 @@
+"""Training with unlabelled documents, and on a cluster."""
