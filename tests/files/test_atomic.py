@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from textnb.files import atomic
-from textnb.files.atomic import atomic_write
+from textnb.files.atomic import atomic_write, locked, mode_allowed_by
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -19,7 +21,7 @@ def old(tmp_path):
 @pytest.fixture(params=["nameless", "named"])
 def either_draft(request, monkeypatch):
     if request.param == "named":
-        monkeypatch.setattr(atomic, "_open_nameless", lambda folder: None)
+        monkeypatch.setattr(atomic, "_open_nameless", lambda folder, mode: None)
 
 
 def start(script, path):
@@ -89,3 +91,82 @@ for _ in range(20):
     for process in [start(script, old) for _ in range(3)]:
         process.communicate()
     assert old.read_bytes() == b"old" + b"+" * 60
+    assert list(old.parent.iterdir()) == [old]
+
+
+@pytest.fixture
+def public():
+    """A folder that anyone can reach, which pytest's own are not."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="needs root, to act as two users")
+@pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])
+def test_an_update_by_root_does_not_shut_the_owner_out(public, ending):
+    model = public / "model"
+    model.write_bytes(b"old")
+    for path in public, model:
+        os.chown(path, 4321, 4321)
+    update = "with locked(path):\n with atomic_write(path) as file: file.write(Path(path).read_bytes() + b'+')\n "
+    start(update + ending, model).communicate()
+    _, errors = start(f"import fcntl; os.setgid(4321); os.setuid(4321)\n{update}pass", model).communicate()
+    assert (errors, model.read_bytes(), list(public.iterdir())) == ("", b"old++", [model])
+
+
+def test_a_file_that_is_yet_to_be_made_needs_no_lock(tmp_path):
+    with locked(tmp_path / "new"):
+        assert not list(tmp_path.iterdir())
+
+
+def test_a_mode_holds_from_the_start_but_only_for_a_new_file(old, either_draft):
+    with atomic_write(old.with_name("new"), mode=0o600) as file:
+        assert os.fstat(file.fileno()).st_mode & 0o777 == 0o600
+    old.chmod(0o644)
+    with atomic_write(old, mode=0o600):
+        pass
+    assert [path.stat().st_mode & 0o777 for path in (old.with_name("new"), old)] == [0o600, 0o644]
+
+
+@linux_only
+@pytest.mark.parametrize("given", ["folder", "folder/inner/data", "link"])
+@pytest.mark.parametrize(
+    ("folder", "file", "allowed"),
+    [
+        (0o755, 0o644, 0o666),
+        (0o711, 0o644, 0o666),
+        (0o755, 0o640, 0o660),
+        (0o750, 0o644, 0o660),
+        (0o700, 0o644, 0o600),
+        (0o755, 0o600, 0o600),
+        (0o755, 0o604, 0o600),
+    ],
+)
+def test_an_output_is_as_private_as_its_most_private_input(public, given, folder, file, allowed):
+    data = public / "folder/inner/data"
+    data.parent.mkdir(parents=True)
+    data.touch()
+    (public / "link").symlink_to(data)
+    (data.parent / "circle").symlink_to(data.parent)
+    (public / "open").touch()
+    for path, mode in (public / "open", 0o644), (public / "folder", folder), (data.parent, 0o755), (data, file):
+        path.chmod(mode)
+    assert mode_allowed_by([public / "open", public / given], public / "out") == allowed
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="needs root, to give files to a group")
+def test_a_group_may_read_only_if_the_output_will_be_in_it(public):
+    data, shared = public / "data", public / "shared"
+    data.touch()
+    shared.mkdir()
+    for path, mode in (data, 0o640), (shared, 0o2775):
+        os.chown(path, -1, 4321)
+        path.chmod(mode)
+    assert [mode_allowed_by([data], folder / "out") for folder in (public, shared)] == [0o600, 0o660]
+
+
+@linux_only
+def test_what_comes_through_a_pipe_is_private(public):
+    os.mkfifo(public / "pipe", 0o644)
+    assert [mode_allowed_by([path], public / "out") for path in ("-", public / "pipe")] == [0o600, 0o600]
