@@ -19,6 +19,7 @@ from textnb.support.threads import in_order
 from textnb.text.documents import PLAIN, Chunk, size_of
 from textnb.text.hashing import hashes
 from textnb.text.lexicon import dictionary_version
+from textnb.text.likeness import likeness_keys, sketch
 from textnb.text.pieces import expand, pieces_of
 from textnb.text.rows import Joined, Rows
 from textnb.text.sequences import Occurrences, hashed_pairs, longer_ngrams, pair_names, sequence_hashes
@@ -36,6 +37,7 @@ class Extracted(NamedTuple):
     rows: Rows
     vocabulary: Vocabulary
     fingerprints: Array
+    likeness: Array  # on request, a row of keys for each document; near-copies share one
 
 
 class Credited(NamedTuple):
@@ -65,23 +67,21 @@ class Extractor:
         tokenizer = Tokenizer.from_options(**{name: options[name] for name in TOKEN_OPTIONS})
         return cls(tokenizer, options["ngrams"], bool(options["pieces"]))
 
-    def extract(self, chunk: Chunk, *, fingerprint: bool = True) -> Extracted:
+    def extract(self, chunk: Chunk, *, fingerprint: bool = True, likeness: bool = False) -> Extracted:
         """Count a chunk's features, in a vocabulary of its own."""
-        parts, _, vocabulary, fingerprints = self._occurrences(chunk, fingerprint=fingerprint, credit=False)
-        return Extracted(Rows.of(Joined.of(parts), len(vocabulary)), vocabulary, fingerprints)
+        return self._extract(chunk, fingerprint=fingerprint, likeness=likeness)[0]
 
     def credited(self, chunk: Chunk) -> Credited:
-        parts, owners, vocabulary, _ = self._occurrences(chunk, fingerprint=False, credit=True)
-        joined = Joined.of(parts)
-        return Credited(Rows.of(joined, len(vocabulary)), vocabulary, joined, np.concatenate(owners))
+        found, occurrences, owners = self._extract(chunk, credit=True)
+        return Credited(found.rows, found.vocabulary, occurrences, np.concatenate(owners))
 
-    def _occurrences(
-        self, chunk: Chunk, *, fingerprint: bool, credit: bool
-    ) -> tuple[list[Occurrences], list[Array], Vocabulary, Array]:
-        """Each field's features of each kind; on request, their owners and the documents' fingerprints."""
+    def _extract(
+        self, chunk: Chunk, *, fingerprint: bool = False, likeness: bool = False, credit: bool = False
+    ) -> tuple[Extracted, Joined, list[Array]]:
+        """Also gives the occurrences of each field's features of each kind and, with `credit`, their owners."""
         vocabulary = Vocabulary()
         parts: list[Occurrences] = []
-        owners, fingerprints = [], np.zeros(size_of(chunk), np.uint64)
+        owners, sketches, fingerprints = [], [], np.zeros(size_of(chunk), np.uint64)
         for field in sorted(chunk):
             tokens = self.tokenizer.cut(chunk[field])
             # Words repeat, but most pairs do not.
@@ -96,6 +96,8 @@ class Extractor:
                 words = Occurrences(vocabulary.table.add(named).take(numbered.columns), tokens.bounds)
             if fingerprint:
                 fingerprints += sequence_hashes(numbered, hashes(named))
+            if likeness:
+                sketches.append(sketch(numbered, distinct))
             for length in range(self.ngrams):
                 parts.append(longer_ngrams(parts[-1], words, vocabulary) if length else words)
                 owners.append(parts[-1].columns)
@@ -108,7 +110,9 @@ class Extractor:
                 parts.append(expand(numbered, pieces))
                 if credit:
                     owners.append(np.repeat(words.columns, np.diff(pieces.bounds)[numbered.columns]))
-        return parts, owners, vocabulary, fingerprints
+        keys = likeness_keys(sketches) if likeness else np.zeros((len(fingerprints), 0), np.uint32)
+        occurrences = Joined.of(parts)
+        return Extracted(Rows.of(occurrences, len(vocabulary)), vocabulary, fingerprints, keys), occurrences, owners
 
     def known(self, chunk: Chunk, vocabulary: Vocabulary) -> Rows:
         """A chunk's rows in the columns of `vocabulary`, without the features that it lacks."""
@@ -116,12 +120,12 @@ class Extractor:
         return found.rows.renumbered(vocabulary.columns_of(found.vocabulary))
 
     def learn(
-        self, chunks: Iterable[Chunk], vocabulary: Vocabulary, *, fingerprint: bool = True
+        self, chunks: Iterable[Chunk], vocabulary: Vocabulary, *, fingerprint: bool = True, likeness: bool = False
     ) -> Iterator[Extracted]:
         """Each chunk in the columns of `vocabulary`, which gains their features in the chunks' order."""
-        for found in in_order(lambda chunk: self.extract(chunk, fingerprint=fingerprint), chunks):
+        for found in in_order(lambda chunk: self.extract(chunk, fingerprint=fingerprint, likeness=likeness), chunks):
             rows = found.rows.renumbered(vocabulary.columns_of(found.vocabulary, grow=True))
-            yield Extracted(rows, vocabulary, found.fingerprints)
+            yield found._replace(rows=rows, vocabulary=vocabulary)
 
     def to_json(self) -> dict[str, Any]:
         tokenizer = self.tokenizer
