@@ -18,6 +18,8 @@ class Bounds(NamedTuple):
 
 # On a few hundred documents, most of the calibration error is sampling noise.
 SAMPLES = {
+    ("emails_en.csv", "auto"): Bounds(0.91, 0.07),
+    ("emails_en.csv", "hybrid"): Bounds(0.91, 0.07),
     ("spam_en.csv", "auto"): Bounds(0.90, 0.07),
     ("spam_en.csv", "hybrid"): Bounds(0.90, 0.07),
     ("spam_zh.csv", "auto"): Bounds(0.92, 0.07),
