@@ -1,19 +1,18 @@
-"""Ranking candidates by held-out accuracy, and telling real gaps from noise."""
+"""Ranking candidates by a held-out metric, and recommending one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
 
+from textnb.evaluation import luck
 from textnb.evaluation.metrics import Evaluation, Outcomes
 from textnb.evaluation.tables import CAUGHT_HEADING, Table, interval, percent
 from textnb.models.catalogue import EVENT_MODELS
-from textnb.support.arrays import Array, Flags
+from textnb.support.arrays import Array, Floats
 
 SIGNIFICANCE = 0.05
-_RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Result:
     candidate: Candidate
     evaluation: Evaluation
     seconds: float
-    p_value: float  # of the gap to the best, by McNemar's exact test
+    p_value: float  # of the gap to the best, by a paired test
     outcomes: Outcomes = field(repr=False)
 
     @property
@@ -71,30 +70,51 @@ class Result:
 
 @dataclass(frozen=True)
 class Ranking:
-    results: tuple[Result, ...]  # the most accurate first; in a tie, the lower log loss
+    results: tuple[Result, ...]  # the best by the metric first; in a tie, the lower log loss
+    metric: str
+    recommended: Result
     baseline: float  # the accuracy of always giving the commonest label
-    beats_baseline: bool  # whether the best does so by more than noise, given how many were tried
-    expected_accuracy: float  # the best's, less the luck of being the best of many
+    beats_baseline: bool  # whether the best does so by more than luck, given how many were tried
+    expected_accuracy: float  # of the recommended candidate, less any luck in its being picked
 
     @classmethod
-    def of(cls, attempts: Iterable[Attempt], fingerprints: Array) -> "Ranking":
-        """All were scored on the same documents, which have these fingerprints. Copies are one piece of evidence."""
-        independent = np.unique(fingerprints, return_index=True)[1]
-        measured = [(Evaluation.of(attempt.outcomes, independent=len(independent)), attempt) for attempt in attempts]
-        measured.sort(key=lambda pair: (-pair[0].accuracy, pair[0].log_loss))
-        best, truth = measured[0][0], measured[0][1].outcomes.truth
-        right = np.array([attempt.outcomes.right[independent] for _, attempt in measured])
+    def of(
+        cls, attempts: Iterable[Attempt], groups: Array, metric: str = "accuracy", default: Candidate | None = None
+    ) -> "Ranking":
+        """All were scored on the same documents. Those with one number in `groups` are one piece of evidence.
+
+        `default` is recommended, if it was tried, unless another is ahead of it by more than luck.
+        """
+        _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+
+        def credits_of(outcomes: Outcomes) -> Array:
+            return np.bincount(groups, luck.CREDITS[metric](outcomes))
+
+        def standing(attempt: Attempt) -> tuple[float, float]:
+            return -round(credits_of(attempt.outcomes).mean(), 10), -luck.CREDITS["log-loss"](attempt.outcomes).mean()
+
+        attempts = sorted(attempts, key=standing)
+        credits = np.array([credits_of(attempt.outcomes) for attempt in attempts])
         results = tuple(
-            Result(attempt.candidate, evaluation, attempt.seconds, mcnemar(right[0], own), attempt.outcomes)
-            for (evaluation, attempt), own in zip(measured, right, strict=True)
+            Result(candidate, Evaluation.of(outcomes, independent=len(sizes)), seconds, luck.p_value(gaps), outcomes)
+            for (candidate, outcomes, seconds), gaps in zip(attempts, credits[0] - credits, strict=True)
         )
-        commonest = truth == np.bincount(truth).argmax()
-        ahead = best.accuracy > commonest.mean()
-        beats = ahead and mcnemar(right[0], commonest[independent]) * len(results) < SIGNIFICANCE
-        expected = best.accuracy - _luck(right)
-        if not beats:
-            expected = min(expected, commonest.mean())
-        return cls(results, float(commonest.mean()), bool(beats), float(expected))
+
+        def clearly_ahead(gaps: Floats) -> bool:
+            """With Bonferroni's correction for the number of candidates."""
+            return bool(gaps.sum() > 0 and luck.p_value(gaps) * len(results) < SIGNIFICANCE)
+
+        candidates, chosen = [result.candidate for result in results], 0
+        if default in candidates:
+            usual = candidates.index(default)
+            chosen = next((place for place in range(usual) if clearly_ahead(credits[place] - credits[usual])), usual)
+        expected = results[chosen].evaluation.accuracy
+        if candidates[chosen] != default:
+            right = np.array([np.bincount(groups, result.outcomes.right) for result in results])
+            expected = min(expected, luck.winners_accuracy(credits, right, sizes))
+        guesses = _guesses(results[0].outcomes)
+        baseline, beats = float(guesses.right.mean()), clearly_ahead(credits[0] - credits_of(guesses))
+        return cls(results, metric, results[chosen], baseline, beats, expected if beats else min(expected, baseline))
 
     def shortlist(self) -> list[Result]:
         """Each model and set of features at its best alpha."""
@@ -150,22 +170,11 @@ def _without_blank_columns(table: Table) -> Table:
     return Table([header[place] for place in kept], [[row[place] for place in kept] for row in rows], sides)
 
 
-def mcnemar(right: Flags, other_right: Flags) -> float:
-    """The two-sided chance of so uneven a split of the documents that only one of two models gets right."""
-    wins, losses = int((right & ~other_right).sum()), int((other_right & ~right).sum())
-    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1.0
-
-
-def _luck(right: Flags) -> float:
-    """Pick the winner on resampled documents and measure it on the rest (Tsamardinos et al. 2018)."""
-    chance, count, scores = np.random.default_rng(0), right.shape[1], right.astype(np.float32)
-    regrets = [0.0]
-    for _ in range(_RESAMPLES):
-        drawn = np.bincount(chance.integers(count, size=count), minlength=count).astype(np.float32)
-        if (rest := drawn == 0).any():
-            winner = (scores @ drawn).argmax()
-            regrets.append(scores[0].mean() - scores[winner, rest].mean())
-    return max(float(np.mean(regrets)), 0.0)
+def _guesses(outcomes: Outcomes) -> Outcomes:
+    """What a model that knows only each label's share would say of the same documents."""
+    truth = outcomes.truth
+    shares, ones = np.bincount(truth) / len(truth), np.ones_like(truth)
+    return Outcomes(outcomes.labels, truth, ones * shares.argmax(), ones * shares.max(), shares[truth], ones * 0.0)
 
 
 def _teaching_order(model: str) -> tuple[int, str]:

@@ -1,0 +1,102 @@
+"""Telling a real gap between two models from luck, by any metric.
+
+Each metric gives every document a credit. The credits' mean is the metric, and their spread is its sampling noise.
+Where the metric is no plain mean, a credit is the metric plus that document's influence on it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import betainc
+
+from textnb.errors import TextnbError
+from textnb.evaluation.metrics import Outcomes
+from textnb.support.arrays import Array, Floats
+
+_RESAMPLES = 200
+
+
+def _accuracy(outcomes: Outcomes) -> Floats:
+    return outcomes.right.astype(float)
+
+
+def _balanced_accuracy(outcomes: Outcomes) -> Floats:
+    return _with_labels_alike(_accuracy(outcomes), outcomes.truth)
+
+
+def _macro_f1(outcomes: Outcomes) -> Floats:
+    truth, predicted, right = outcomes.truth, outcomes.predicted, outcomes.right
+    mentions = np.bincount(np.concatenate([truth, predicted]))
+    f1 = 2 * np.bincount(truth, right, len(mentions)) / np.maximum(mentions, 1)
+    influence = (right - f1[truth]) / mentions[truth] + (right - f1[predicted]) / mentions[predicted]
+    credits: Floats = (f1.sum() + len(truth) * influence) / np.count_nonzero(mentions)
+    return credits
+
+
+def _log_loss(outcomes: Outcomes) -> Floats:
+    credits: Floats = np.log(np.maximum(outcomes.truth_probability, 1e-15))
+    return credits
+
+
+def _roc_auc(outcomes: Outcomes) -> Floats:
+    """DeLong's placements: the share of the other label's documents that each is ranked rightly against."""
+    if len(outcomes.labels) != 2 or np.ptp(outcomes.truth) == 0:
+        raise TextnbError("roc-auc needs documents of exactly two labels; choose another metric")
+    placements = np.empty(len(outcomes.truth))
+    for label, scores in enumerate([-outcomes.log_odds, outcomes.log_odds]):
+        own = outcomes.truth == label
+        placements[own] = share_beaten(scores[own], scores[~own])
+    area = placements.mean()
+    credits: Floats = area + 2 * (_with_labels_alike(placements, outcomes.truth) - area)
+    return credits
+
+
+def share_beaten(scores: Floats, others: Floats) -> Floats:
+    """For each score, the share of `others` below it. A tie counts as half."""
+    others = np.sort(others)
+    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
+
+
+def _with_labels_alike(values: Floats, truth: Array) -> Floats:
+    """Credits for the mean over labels of each label's mean value."""
+    sizes = np.bincount(truth)
+    means = np.bincount(truth, values) / np.maximum(sizes, 1)
+    credits: Floats = (means.sum() + len(truth) * (values - means[truth]) / sizes[truth]) / np.count_nonzero(sizes)
+    return credits
+
+
+# More credit is always better.
+CREDITS: dict[str, Callable[[Outcomes], Floats]] = {
+    "accuracy": _accuracy,
+    "balanced-accuracy": _balanced_accuracy,
+    "macro-f1": _macro_f1,
+    "log-loss": _log_loss,
+    "roc-auc": _roc_auc,
+}
+
+
+def p_value(gaps: Floats) -> float:
+    """The two-sided chance of so large a total, were each of these independent gaps as likely to go either way.
+
+    Gaps of one size make this McNemar's exact test. Unequal ones count as the number of equal gaps that would have
+    the same total size and the same variance.
+    """
+    if not gaps.any():
+        return 1.0
+    unit = (gaps**2).sum() / np.abs(gaps).sum()
+    fewer, more = sorted([gaps[gaps > 0].sum() / unit, -gaps[gaps < 0].sum() / unit])
+    return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5)))
+
+
+def winners_accuracy(credits: Floats, right: Array, sizes: Array) -> float:
+    """Pick the winner on resampled documents and measure it on the rest (Tsamardinos et al. 2018).
+
+    Each row is a candidate, and each column the total over a group of copies, of which `sizes` gives the size.
+    """
+    chance, count = np.random.default_rng(0), len(sizes)
+    hits, judged = 0.0, 0
+    for _ in range(_RESAMPLES):
+        drawn = np.bincount(chance.integers(count, size=count), minlength=count)
+        winner, rest = (credits @ drawn.astype(float)).argmax(), drawn == 0
+        hits, judged = hits + right[winner] @ rest, judged + sizes @ rest
+    return float(hits / max(judged, 1))
