@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import openpyxl
+import pyarrow.parquet as pq
 import pytest
 
 import textnb
@@ -75,3 +76,51 @@ def test_the_sheet_replaces_nothing(model, write_csv, textnb_command, tmp_path, 
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert textnb_command("label", model, data, "-o", tmp_path / "o.csv", "--review", tmp_path / name).status == 1
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def answer(sheet):
+    if sheet.suffix == ".xlsx":
+        book = openpyxl.load_workbook(sheet)
+        book.active["B3"] = "a"
+        book.save(sheet)
+    elif sheet.suffix == ".parquet":
+        rows = pq.read_table(sheet)
+        pq.write_table(rows.set_column(1, "label", [["a"] + [None] * (len(rows) - 1)]), sheet)
+    else:
+        blank, filled = {".csv": (",,", ",a,"), ".tsv": ("\t\t", "\ta\t"), ".jsonl": (":null", ':"a"')}[sheet.suffix]
+        sheet.write_text(sheet.read_text().replace(blank, filled, 1))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "xlsx", "parquet"])
+def test_answers_are_never_replaced(model, topical, write_csv, textnb_command, tmp_path, suffix):
+    texts, labels = topical(60, labels="abc", seed=1)
+    data, sheet = write_csv("new.csv", text=texts), tmp_path / f"sheet.{suffix}"
+    ask = "label", model, data, "-o", tmp_path / "o.csv", "--review", sheet
+    assert [textnb_command(*ask, "--force").status for _ in range(2)] == [0, 0]  # a blank one may be replaced
+    answer(sheet)
+    answered = sheet.read_bytes()
+    train = "train", write_csv("known.csv", text=texts, label=labels), "--model", "multinomial", "-o", sheet
+    for command in ask, ("label", model, data, "-o", sheet), train, ("merge", model, model, "-o", sheet):
+        status, _, error = textnb_command(*command, "--force")
+        assert status == 1 and "review sheet with answers" in error
+    assert sheet.read_bytes() == answered
+
+
+HEADER = "text,topic,new_predicted,new_confidence,new_unsure,picked_for_review"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{HEADER}\ncafé,été,a,0.5,true,1\n".replace(",", ";").encode("cp1252"),
+        f"{HEADER}\nwords,b,a,0.5,true,1\n".replace(",", "\t").encode("utf-16"),
+        f"{HEADER},mine\nwords,,a,0.5,true,1,b\n".encode(),
+        f"{HEADER}\nwords,b,c,a,0.5,true,1\n".encode(),
+        b"text,label,picked_for_review\nwords,b,1\n",
+    ],
+    ids=["western", "wide", "a column added", "broken", "columns removed"],
+)
+def test_answers_are_found_however_the_sheet_was_saved(model, write_csv, tmp_path, content):
+    (sheet := tmp_path / "sheet.csv").write_bytes(content)
+    with pytest.raises(textnb.TextnbError, match="review sheet with answers"):
+        textnb.label(textnb.load(model), write_csv("new.csv", text=["some words"]), sheet, force=True)

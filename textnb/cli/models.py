@@ -22,13 +22,18 @@ def check_replaceable(output: str, *, force: bool) -> None:
 
     path = Path(output)
     require_folder_of(path)
-    if force or not path.is_file() or not path.stat().st_size:
+    if not path.is_file() or not path.stat().st_size:
         return
     try:
         updated = read_header(path).get("updated")
-    except TextnbError:
+    except (TextnbError, PermissionError):
+        from textnb.files.answers import refuse_answered_sheet
+
+        refuse_answered_sheet(path)
+        if force:
+            return
         raise TextnbError(f"{output} exists and is not a model that can be read; give --force to replace it") from None
-    if updated:
+    if updated and not force:
         raise TextnbError(f"{output} has learnt more since it was trained; give --force to lose that")
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from textnb.errors import TextnbError
 from textnb.files.batch import Batch
 from textnb.files.columns import Columns, Hints
 from textnb.files.formats.detect import READERS, detect
@@ -16,6 +17,8 @@ from textnb.files.inputs import Input
 from textnb.files.labels import LabelNames
 from textnb.files.source import MOST_ROWS, Records, Source, peek
 from textnb.support.arrow import as_text, batch_of, from_numpy, is_string, string, strings, to_numpy
+
+MAX_TEXT_BYTES = 64 << 20  # scoring one takes about 25 times its size in memory
 
 # These have no place for a label, which may then be the name of the file or folder.
 _WITHOUT_COLUMNS = ("lines", "documents", "mail")
@@ -43,6 +46,8 @@ class Reading:
 
     def batches(self, fields: Sequence[str]) -> Iterator[Batch]:
         for chunk in self._chunks:
+            if chunk.rows.nbytes > MAX_TEXT_BYTES:
+                self._refuse_long_texts(Batch(chunk, self.columns, fields))
             yield from Batch(chunk, self.columns, fields).split(MOST_ROWS)
 
     def labelled(self, batch: Batch, names: LabelNames, own_label: str | None) -> Batch:
@@ -62,6 +67,13 @@ class Reading:
         count("rows skipped for having no label", ~kept & ~textless)
         count("rows skipped for having neither a text nor a known label", ~kept & textless)
         return replace(batch, records=chunk.take(np.flatnonzero(kept)), labels=labels.drop_null())
+
+    def _refuse_long_texts(self, batch: Batch) -> None:
+        for name in self.columns.plain_text:
+            sizes = to_numpy(pc.binary_length(as_text(batch.column(name))))
+            if sizes.max() > MAX_TEXT_BYTES:
+                place = batch.place(int(sizes.argmax()))
+                raise TextnbError(f"{place}: a text is longer than the limit of {MAX_TEXT_BYTES >> 20} MB; split it")
 
     def _with_partition(self, chunk: Records) -> Records:
         for name, value in self._given.partition:

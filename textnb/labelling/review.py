@@ -1,17 +1,20 @@
 """The review sheet: a few rows of a corpus, with a blank column for a person's labels."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from textnb.files.answers import refuse_answered_sheet
+from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
 from textnb.files.columns import PICKED, fold
 from textnb.files.held import Held
 from textnb.files.schemas import fitted_together
 from textnb.files.source import Records
 from textnb.files.writers.excel import ExcelWriter, overlong_cells
-from textnb.files.writers.output import Output, open_writer, writer_for
+from textnb.files.writers.output import open_writer, writer_for
 from textnb.labelling.picking import candidate_count, least_sure, picked
 from textnb.support.arrays import Array, Floats
 from textnb.support.arrow import from_numpy
@@ -31,7 +34,7 @@ class _Candidates:
 class Review:
     """Holds only the least sure rows of a stream."""
 
-    def __init__(self, output: Output, count: int, label_column: str | None) -> None:
+    def __init__(self, output: StrPath, count: int, label_column: str | None) -> None:
         self._output, self._kind, self._count = output, writer_for(output, None), count
         self._room, self._cut_off = candidate_count(count), np.inf
         self._label = label_column if label_column and not label_column.isdecimal() else "label"
@@ -59,6 +62,7 @@ class Review:
         )
         added = added.add_column(0, self._label, pa.nulls(len(picks), pa.string()))
         added = added.append_column(PICKED, from_numpy(np.arange(1, len(picks) + 1)))
+        refuse_answered_sheet(Path(self._output))  # again, as someone may have answered during a long run
         with open_writer(self._output, self._kind, rows.schema, added.schema, verbatim=verbatim) as writer:
             writer.write(writer.encode(replace(parts[0].batch, records=Records(rows, "review row {}".format)), added))
         return len(picks)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from textnb.errors import TextnbError
+from textnb.files.answers import refuse_answered_sheet
 from textnb.files.atomic import StrPath, atomic_write, can_replace
 from textnb.files.corpus import Corpus
 from textnb.files.source import without_compression
@@ -58,6 +59,7 @@ def check_output(output: Output, corpus: Corpus, *, force: bool) -> None:
             same = given.is_dir() and path.resolve().is_relative_to(given.resolve())
         if same or any(each.path.exists() and each.path.samefile(path) for each in corpus.inputs):
             raise TextnbError(f"{path} is an input, and is never replaced; give the output another name")
+    refuse_answered_sheet(path)
     if path.stat().st_size and not force:
         raise TextnbError(f"{path} exists; give another name, or --force to replace it")
 
