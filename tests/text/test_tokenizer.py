@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textnb import TextnbError, tokenize
+from textnb.text.characters import FIRST_RULES
 from textnb.text.strings import Strings
 from textnb.text.tokenizer import Tokenizer
 
@@ -30,6 +31,8 @@ def by_the_rules(tmp_path_factory):
 
     def cut(text, segmenter=usual):
         text = regex.sub(r"[\p{Cf}\p{Default_Ignorable_Code_Point}]", "", text)
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+        text = regex.sub("[\u0640\u07fa\u180a]", "", regex.sub("ı|i\u0307", "i", text))
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         tokens = []
         for found in RULES.finditer(text):
@@ -64,6 +67,8 @@ def tokenize_together(texts, **options):
         ("I'd pay $5!! 😀❤️", "i ' d pay $ 5 ! ! 😀 ❤"),
         ("すごい a あ", "すご ごい a あ"),
         ("a\0b\ud800c", "a b c"),
+        ("İyi iyi İYİ ILIK ılık", "iyi iyi iyi ilik ilik"),
+        ("جميل جمـــيل ـــ", "جميل جميل"),
         ("", ""),
     ],
 )
@@ -71,7 +76,7 @@ def test_known_tokens(text, tokens):
     assert tokenize(text) == tokens.split()
 
 
-TRICKY = "aZ9 _.\n\0ßİıǅΣςﬁ½…℃㍿ｶﾞ\u0301\u0323\u0345\u0334\u200b\u00ad\ufe0f\ud800"
+TRICKY = "aZ9 _.\n\0ßİıi\u0307\u0640\ufe71ǅΣςﬁ½…℃㍿ｶﾞ\u0301\u0323\u0345\u0334\u200b\u00ad\ufe0f\ud800"
 TRICKY += "가\u1100\u1161\u11a8कि\u093c\u094dกำุ่あー々〇㐀的猫北京𠀀😀"
 
 
@@ -143,6 +148,18 @@ def test_stop_words(tmp_path):
     assert tokenize("The cat is here", stop_words="english") == ["cat"]
     (tmp_path / "stop.txt").write_text("CAT\n吃\n", "utf-8")
     assert tokenize("the cat 猫吃鱼", stop_words=tmp_path / "stop.txt") == ["the", "猫", "鱼"]
+
+
+def test_a_stop_word_that_the_rules_would_cut_apart():
+    stops = ["isn't", "won’t", "e-mail", "of course", "について"]
+    text = "It ISN’T, isn't won't e-mail of  course mail can't 猫について"
+    assert tokenize(text, stop_words=stops) == ["it", ",", "mail", "can", "'", "t", "猫"]
+    assert tokenize("isn’t it", stop_words=stops, token_pattern=r"\S+") == ["it"]
+
+
+def test_the_first_rules_stay_as_they_were():
+    tokens = Tokenizer(stop_words=("isn't",), rules=FIRST_RULES).cut(Strings.encode(["İyi ılık جمـيل isn't"]))
+    assert tokens.strings.decode() == ["i\u0307yi", "ılık", "جمـيل", "isn", "'", "t"]
 
 
 def test_a_token_pattern_meets_folded_text():

@@ -15,6 +15,7 @@ from textnb import TextnbError, Vectorizer, tokenize
 from textnb.text import documents
 from textnb.text.strings import Strings
 from textnb.text.table import StringTable
+from textnb.text.vocabulary import Vocabulary
 
 
 def counted(vectorizer, matrix):
@@ -151,3 +152,14 @@ def test_what_is_not_documents_is_refused(bad):
 
 def test_no_documents():
     assert Vectorizer().fit(["win"]).transform([]).shape == (0, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"ngrams": 3, "pieces": True}])
+def test_saved_features_show_nothing_of_the_order_of_arrival(options):
+    texts = random_texts(60)
+    vocabulary, reverse = (Vectorizer(**options).fit(each).features_ for each in (texts, texts[::-1]))
+    assert vocabulary.names() != reverse.names()
+    arrays, places = vocabulary.to_saved()
+    np.testing.assert_equal(arrays, reverse.to_saved()[0])
+    assert Vocabulary.from_arrays(arrays).names(places) == vocabulary.names()
+    assert len(Vocabulary.from_arrays(Vocabulary().to_saved()[0])) == 0

@@ -14,6 +14,7 @@ from numpy import uint64
 from textnb.files.mail.fields import FIELDS, Mail
 from textnb.support.arrays import Array, Floats
 from textnb.support.compiled import kernel
+from textnb.text.characters import FIRST_RULES
 from textnb.text.hashing import STABLE_SEED, hashes
 from textnb.text.scanner import Tokens
 from textnb.text.strings import Strings
@@ -31,7 +32,7 @@ _SECTION_OF = {field: section for section, (_, fields) in enumerate(_SECTIONS) f
 _SECTION_BY_BYTE = bytes([0, *map(_SECTION_OF.__getitem__, FIELDS)]).ljust(256, b"\0")
 
 _SLOTS_A_WORD = 6
-_TOKENIZER = Tokenizer()
+_TOKENIZER = Tokenizer(rules=FIRST_RULES)
 _SECRET_SEED = uint64(int.from_bytes(os.urandom(8)) | 1)  # so that no spam can crowd one slot
 
 

@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from textnb.classifier.explanation import Explanation
 from textnb.classifier.text import Classifier
 from textnb.evaluation.side_by_side import words_in_order
 from textnb.labels import label_name
-from textnb.report.markup import Html, joined, tag
+from textnb.report.markup import Html, tag
+from textnb.text.documents import chunks
+from textnb.text.fields import matched
+from textnb.text.spans import spans
 
-_WORDS_SHOWN = 120
+_CHARACTERS_SHOWN = 700
 _FOR, _AGAINST = "0,114,178", "213,94,0"
 
 
@@ -25,7 +28,7 @@ def sample(document: Any, label: str, classifiers: Mapping[str, Classifier]) -> 
         verdict, words = label_name(own[name].label), words_in_order(classifier, document)
         weights = _by_word(classifier.explain(document, label=label, against=rival), words)
         mark = tag("span", f"{verdict} {own[name].probability:.0%}", class_="right" if verdict == label else "wrong")
-        rows.append(tag("tr", tag("th", tag("div", name), mark), tag("td", _coloured(words, weights))))
+        rows.append(tag("tr", tag("th", tag("div", name), mark), tag("td", _coloured(classifier, document, weights))))
     key = ("for ", tag("span", label, style=_shade(1)), ", and for ", tag("span", rival, style=_shade(-1)))
     return tag(
         "section",
@@ -52,13 +55,26 @@ def _holding(feature: str, words: Collection[str]) -> list[str]:
     return [word for word in words if word.startswith(field) and piece in f"<{word.rpartition(':')[2]}>"]
 
 
-def _coloured(words: list[str], weights: Mapping[str, float]) -> Html:
+def _coloured(classifier: Classifier, document: Any, weights: Mapping[str, float]) -> Iterator[Html]:
+    """Each field as it was written. Where tokens overlap, as pairs of kana do, a character has their mean weight."""
     strongest = max((abs(weight) for weight in weights.values() if math.isfinite(weight)), default=0) or 1
-    spans = (
-        (tag("span", word, style=_shade(weights[word] / strongest), title=f"{weights[word]:+.2f}"), " ")
-        for word in words[:_WORDS_SHOWN]
-    )
-    return joined(spans, f"... and {len(words) - _WORDS_SHOWN:,} more" if len(words) > _WORDS_SHOWN else "")
+
+    def coloured(written: str, words: list[str]) -> str:
+        known = [word for word in words if word in weights]  # the last word may have been cut short
+        if not known:
+            return written
+        share = sum(weights[word] for word in known) / len(known) / strongest
+        title = ", ".join(f"{word} {weights[word]:+.2f}" for word in known)
+        return tag("span", written, style=_shade(share), title=title)
+
+    knowledge = classifier.knowledge_
+    for field, texts in matched(next(chunks([document])), knowledge.fields).items():
+        [text], prefix = texts.decode(), f"{field}:" if field else ""
+        shown = spans(text[:_CHARACTERS_SHOWN], knowledge.extractor.tokenizer)
+        parts = [coloured(written, [prefix + token for token in tokens]) for written, tokens in shown]
+        if len(text) > _CHARACTERS_SHOWN:
+            parts.append(f" ... and {len(text) - _CHARACTERS_SHOWN:,} more characters")
+        yield tag("div", [tag("b", prefix), " "] if field else [], tag("bdi", parts))
 
 
 def _shade(share: float) -> str:

@@ -29,10 +29,20 @@ _INVISIBLE = r"[\p{Cf}\p{Default_Ignorable_Code_Point}]"
 # unicodedata sorts a run of marks in quadratic time, and no script stacks a hundred.
 _EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{100})[\p{M}\uff9e\uff9f]+")
 
+# The edition of the token rules. A model keeps the one that it was trained with; format 1 and mail have the first.
+FIRST_RULES, LATEST_RULES = 1, 2
+# The second reads every Turkish i as one letter, as a capital I may stand for either, and drops the strokes that only
+# stretch an Arabic, N'Ko or Mongolian word.
+RESPELLINGS = {"i\u0307": "i", "\u0131": "i", "\u0640": "", "\u07fa": "", "\u180a": ""}
+RESPELT = regex.compile("|".join(RESPELLINGS))
 
-def normalise(text: str) -> str:
-    """The definition of folding: drop format characters, apply NFKC, fold case."""
-    return _fold_case(_EXCESS_MARKS.sub(r"\1", regex.sub(_INVISIBLE, "", text)))
+
+def normalise(text: str, rules: int = LATEST_RULES) -> str:
+    """The definition of folding: drop format characters, apply NFKC, fold case, and respell."""
+    text = _fold_case(_EXCESS_MARKS.sub(r"\1", regex.sub(_INVISIBLE, "", text)))
+    if rules == FIRST_RULES or not RESPELT.search(text):
+        return text
+    return normalise(RESPELT.sub(lambda found: RESPELLINGS[found[0]], text), FIRST_RULES)
 
 
 def _fold_case(text: str) -> str:
@@ -66,6 +76,8 @@ def character_tables(*, ascii_only: bool) -> Characters:
 
     marks = {mark: unicodedata.combining(mark) for mark in each(r"\P{ccc=0}")}
     composing = set(each(r"\p{NFKC_QC=M}"))
+    if not ascii_only:  # these too are left to `normalise`, so that one table serves all the rules
+        composing |= {spelling[-1] for spelling in RESPELLINGS}
     folds = {mark: (KEEP, order, 0, 0) for mark, order in marks.items()}
     for character in each(r"[\p{NFKC_QC=N}\p{Changes_When_Casemapped}]"):
         if (folded := _fold_case(character)) != character:

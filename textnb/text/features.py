@@ -7,7 +7,7 @@ Only its distinct features are then looked up in the model's.
 import numbers
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ import regex
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array
 from textnb.support.threads import in_order
+from textnb.text.characters import FIRST_RULES
 from textnb.text.documents import PLAIN, Chunk, size_of
 from textnb.text.hashing import hashes
 from textnb.text.lexicon import dictionary_version
@@ -127,6 +128,12 @@ class Extractor:
             rows = found.rows.renumbered(vocabulary.columns_of(found.vocabulary, grow=True))
             yield found._replace(rows=rows, vocabulary=vocabulary)
 
+    def for_merging_with(self, other: "Extractor", vocabulary: Vocabulary) -> "Extractor":
+        """This with the other's token rules if they are later, and give the same `vocabulary`; else it is refused."""
+        if self.tokenizer.rules >= other.tokenizer.rules:
+            return self
+        return replace(self, tokenizer=self.tokenizer.modernised(vocabulary.words_beyond_ascii()))
+
     def to_json(self) -> dict[str, Any]:
         tokenizer = self.tokenizer
         return {
@@ -138,6 +145,7 @@ class Extractor:
             "stop_words": tokenizer.stop_words,
             "token_pattern": tokenizer.token_pattern,
             "own_tokenizer": tokenizer.function is not None,
+            "token_rules": tokenizer.rules,
         }
 
     @classmethod
@@ -149,8 +157,8 @@ class Extractor:
                 else "it was trained with your own tokenizer function; open it with textnb.load(path, tokenizer=...)"
             )
         user_words = tuple(UserWord(*entry).checked() for entry in saved["user_words"])
-        stop_words = tuple(saved["stop_words"])
-        tokenizer = Tokenizer(saved["simplify"], user_words, stop_words, saved["token_pattern"], function)
+        stop_words, rules = tuple(saved["stop_words"]), saved.get("token_rules", FIRST_RULES)
+        tokenizer = Tokenizer(saved["simplify"], user_words, stop_words, saved["token_pattern"], function, rules)
         return cls(tokenizer, saved["ngrams"], saved["pieces"], saved["pairs"])
 
 

@@ -7,7 +7,7 @@ from numpy import uint64
 
 from textnb.support.arrays import Array, bounds_of
 from textnb.support.compiled import inlined, kernel
-from textnb.text.characters import IN_CONTEXT, KEEP, character_tables, normalise
+from textnb.text.characters import IN_CONTEXT, KEEP, LATEST_RULES, character_tables, normalise
 from textnb.text.strings import PADDING, Strings, character_at, read8, write8
 from textnb.text.table import StringTable
 
@@ -29,20 +29,20 @@ class _Clusters(NamedTuple):
     bounds: Array  # text i has those from `bounds[i]` to `bounds[i + 1]`
 
 
-def fold(texts: Strings) -> Strings:
+def fold(texts: Strings, rules: int = LATEST_RULES) -> Strings:
     """Each text as `normalise` gives it. Only the distinct clusters go through that."""
     ascii_only, size = highest_byte(texts) < 0x80, texts.byte_count()
     data, bounds = np.empty(2 * size + 2 * PADDING, np.uint8), np.zeros(texts.size + 1, np.int64)
     starts, ends, gaps = np.empty((3, 0 if ascii_only else size // 2), np.int64)
     clusters = _Clusters(Strings(texts.data, starts, ends), gaps, np.zeros_like(bounds))
     _fold(texts, character_tables(ascii_only=ascii_only).folds, data, bounds, clusters)
-    return _filled_in(data, bounds, clusters) if clusters.bounds[-1] else Strings.consecutive(data, bounds)
+    return _filled_in(data, bounds, clusters, rules) if clusters.bounds[-1] else Strings.consecutive(data, bounds)
 
 
-def _filled_in(data: Array, bounds: Array, clusters: _Clusters) -> Strings:
+def _filled_in(data: Array, bounds: Array, clusters: _Clusters, rules: int) -> Strings:
     count, size, table = clusters.bounds[-1], bounds[-1], StringTable()
     numbers = table.add(clusters.strings.take(slice(count)))
-    fillings = Strings.encode(list(map(normalise, table.strings().decode()))).take(numbers)
+    fillings = Strings.encode([normalise(cluster, rules) for cluster in table.strings().decode()]).take(numbers)
     starts, ends = np.empty((2, 2 * count + 1), np.int64)
     starts[0], starts[1::2], starts[2::2] = 0, fillings.starts + size, clusters.gaps[:count]
     ends[:-1:2], ends[1::2], ends[-1] = clusters.gaps[:count], fillings.ends + size, size

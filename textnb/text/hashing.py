@@ -1,7 +1,5 @@
 """64-bit hashes of strings."""
 
-from typing import Any
-
 import numpy as np
 from numpy import uint64
 
@@ -14,14 +12,14 @@ STABLE_SEED = uint64(0x9E3779B97F4A7C15)
 
 
 @inlined
-def scramble(value: Any, seed: Any) -> Any:
+def scramble(value: uint64, seed: uint64) -> uint64:
     """A one-to-one mix of 64 bits. The seed is an odd multiplier; without it, collisions cannot be planned."""
     value = (value ^ seed) * seed
     value = (value ^ value >> uint64(32)) * seed
     return value ^ value >> uint64(29)
 
 
-def hashes(strings: Strings, seed: Any = STABLE_SEED) -> Array:
+def hashes(strings: Strings, seed: uint64 = STABLE_SEED) -> Array:
     """Strings of one length, of 8 bytes or fewer, have equal hashes only if they are equal."""
     found = np.empty(strings.size, uint64)
     _hash_each(strings, seed, found)
@@ -29,7 +27,7 @@ def hashes(strings: Strings, seed: Any = STABLE_SEED) -> Array:
 
 
 @kernel
-def _hash_each(strings: Strings, seed: Any, found: Array) -> None:
+def _hash_each(strings: Strings, seed: uint64, found: Array) -> None:
     for index in range(len(found)):
         start, end = strings.starts[index], strings.ends[index]
         state = uint64(0)

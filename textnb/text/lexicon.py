@@ -12,9 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy import uint64
 
 from textnb.errors import TextnbError
+from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.compiled import kernel
+from textnb.text.hashing import STABLE_SEED, scramble
 from textnb.text.segmenter import FIRST_HAN, LAST_HAN, STATES, STEP, Lexicon, winning_frequency
+from textnb.text.strings import character_at, padded
 from textnb.text.trie import NO_WORDS, empty_trie, insert
 from textnb.text.user_words import UserWord
 
@@ -38,6 +43,37 @@ def dictionary_version() -> str:
     return f"jieba {importlib.metadata.version('jieba')}"
 
 
+def dictionary() -> bytes:
+    """Lines of `word frequency tag`."""
+    return (_jieba_folder() / "dict.txt").read_bytes()
+
+
+def entries_digest(points: Array) -> int:
+    """A hash of the entries made wholly of these characters, which are all that can cut a text of them."""
+    wanted = np.zeros(0x110000, np.bool_)
+    wanted[points] = True
+    lines = dictionary().rstrip() + b"\n"
+    return int(_entries_digest(padded(lines), len(lines), wanted))
+
+
+@kernel
+def _entries_digest(lines: Array, end: int, wanted: Flags) -> np.uint64:
+    """A line's word and frequency count, but not its tag or its place."""
+    total, entry, spaces, is_wanted, position = uint64(0), uint64(0), 0, True, 0
+    while position < end:
+        point, length = character_at(lines, position)
+        position += length
+        if point == ord("\n"):
+            total += scramble(entry, STABLE_SEED) if is_wanted else uint64(0)
+            entry, spaces, is_wanted = uint64(0), 0, True
+        elif point <= ord(" "):
+            spaces += 1
+        elif spaces < 2:
+            entry = entry * STABLE_SEED + uint64(point)
+            is_wanted &= spaces > 0 or wanted[min(point, len(wanted) - 1)]
+    return total
+
+
 def _hmm_table(name: str) -> Any:
     # Not a plain import, which would run jieba's __init__; this way still uses the compiled bytecode.
     spec = importlib.util.spec_from_file_location(name, _jieba_folder() / "finalseg" / f"{name}.py")
@@ -48,7 +84,7 @@ def _hmm_table(name: str) -> Any:
 
 
 @functools.cache
-def _hmm() -> tuple[Any, Any, Any]:
+def _hmm() -> tuple[Floats, Floats, Floats]:
     start, transition, emitted = map(_hmm_table, ("prob_start", "prob_trans", "prob_emit"))
     emission = np.full((0x10000, len(STATES)), _IMPOSSIBLE)
     for column, state in enumerate(STATES):
@@ -68,7 +104,7 @@ def load_lexicon(user_words: Sequence[UserWord]) -> Lexicon:
 
 @functools.lru_cache(maxsize=4)
 def _load(user_words: tuple[UserWord, ...]) -> Lexicon:
-    lines = (_jieba_folder() / "dict.txt").read_bytes().replace(b" ", b"\t")
+    lines = dictionary().replace(b" ", b"\t")
     # The dictionary's words share prefixes, and need half a million nodes.
     trie = empty_trie(len(lines) // 8 + sum(len(entry.word) for entry in user_words))
     total = insert(trie, lines.rstrip() + b"\n")

@@ -1,7 +1,7 @@
 """Many strings in one UTF-8 buffer, so that no token becomes a Python object."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -50,7 +50,7 @@ class Strings(NamedTuple):
     def byte_count(self) -> int:
         return int(self.lengths().sum())
 
-    def take(self, which: Any) -> "Strings":
+    def take(self, which: Array | list[int] | slice) -> "Strings":
         return Strings(self.data, self.starts[which], self.ends[which])
 
     def decode(self) -> list[str]:
@@ -74,7 +74,7 @@ def padded(content: bytes) -> Array:
 
 
 @inlined
-def read8(data: Array, start: int) -> Any:
+def read8(data: Array, start: int) -> uint64:
     """Eight bytes as a little-endian number. LLVM makes this one load."""
     block = uint64(0)
     for byte in range(8):
@@ -83,7 +83,7 @@ def read8(data: Array, start: int) -> Any:
 
 
 @inlined
-def write8(data: Array, start: int, block: Any) -> None:
+def write8(data: Array, start: int, block: uint64) -> None:
     for byte in range(8):
         data[uint64(start) + uint64(byte)] = uint64(block) >> uint64(8 * byte)
 

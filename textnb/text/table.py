@@ -1,7 +1,7 @@
 """An exact, open hash table that numbers strings in order of first appearance."""
 
 import os
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy import uint64
@@ -37,7 +37,7 @@ class StringTable:
     def __len__(self) -> int:
         return self._size
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[Strings], "StringTable"], tuple[Strings]]:
         return StringTable.of, (self.strings().prefixed(b""),)  # another process has another seed
 
     def strings(self) -> Strings:

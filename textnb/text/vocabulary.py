@@ -3,7 +3,7 @@
 A feature is kept as a string whose first byte gives its kind. UTF-8 never uses the bytes that mark the others.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array, bounds_of
 from textnb.support.compiled import inlined
+from textnb.text.hashing import hashes
 from textnb.text.strings import PADDING, Strings
 from textnb.text.table import UNKNOWN, StringTable
 
@@ -31,6 +32,10 @@ def ngram_keys(beginning: Any, last: Any) -> Any:
 
 
 ngram_key = inlined(ngram_keys)
+
+
+def _keys_at_each_byte(features: Strings) -> Array:
+    return np.ndarray(len(features.data) - 7, np.int64, features.data, strides=(1,))
 
 
 class Vocabulary:
@@ -81,7 +86,7 @@ class Vocabulary:
         smaller = Vocabulary(StringTable(expected=int(kept.sum())))
         return smaller, smaller.columns_of(self, grow=True, only=kept)
 
-    def names(self, columns: Any = slice(None)) -> list[str]:
+    def names(self, columns: Array | Sequence[int] | slice = slice(None)) -> list[str]:
         """`free`, `subject:free`, the n-gram `free cash`, the piece `~<fre`, or a pair's bucket as `#1f3a`."""
         columns = np.arange(len(self))[columns] if isinstance(columns, slice) else np.asarray(columns, np.int64)
         features = self.table.strings().take(columns)
@@ -108,6 +113,30 @@ class Vocabulary:
         ranked = sorted(zip(self._word_counts(tied).tolist(), self.names(tied), tied.tolist(), strict=True))
         kept[[column for *_, column in ranked[: max_features - kept.sum()]]] = True
         return kept
+
+    def words_beyond_ascii(self) -> list[str]:
+        words = self.table.strings().take(self.kinds() == WORD).prefixed(b"")
+        return words.take(np.maximum.reduceat(words.data[: words.byte_count()], words.starts) >= 0x80).decode()
+
+    def to_saved(self) -> tuple[dict[str, Array], Array]:
+        """The features in an order that depends only on which they are, and each column's place in that order.
+
+        In order of arrival, a document's rare words would lie side by side. These go by word count, then by hash.
+        """
+        features = self.table.strings()
+        features = features._replace(data=features.data.copy())
+        word_counts, places = self._word_counts(np.arange(len(self))), np.empty(len(self), np.int32)
+        order = np.zeros(0, np.int64)
+        for word_count in range(1, word_counts.max(initial=0) + 1):
+            columns = np.flatnonzero(word_counts == word_count)
+            if word_count > 1:
+                beginnings, lasts = (places[parts].astype(np.int64) for parts in self.ngram_parts(columns))
+                _keys_at_each_byte(features)[features.starts[columns]] = ngram_keys(beginnings, lasts)
+            columns = columns[np.argsort(hashes(features.take(columns)) + features.lengths()[columns].view(np.uint64))]
+            places[columns] = len(order) + np.arange(len(columns))
+            order = np.concatenate([order, columns])
+        saved = features.take(order).prefixed(b"")
+        return {"features": saved.data[: saved.byte_count()], "feature_lengths": saved.lengths()}, places
 
     def to_arrays(self) -> dict[str, Array]:
         features = self.table.strings()
@@ -138,8 +167,7 @@ class Vocabulary:
 
     def _keys(self, columns: Array) -> Array:
         features = self.table.strings()
-        at_each_byte: Array = np.ndarray(len(features.data) - 7, np.int64, features.data, strides=(1,))
-        keys: Array = at_each_byte[features.starts[columns]]
+        keys: Array = _keys_at_each_byte(features)[features.starts[columns]]
         return keys
 
     def ngram_parts(self, ngrams: Array) -> tuple[Array, Array]:
