@@ -130,7 +130,8 @@ class Labeller:
                     added = self.added(found)
                     return batch, found, added, writer.encode(batch, added)
 
-                for batch, found, added, encoded in in_order(work, self.batches(corpus, small=review is not None)):
+                batches = self.batches(corpus, small=review is not None)
+                for batch, found, added, encoded in in_order(work, batches, weight=_weight):
                     writer.write(encoded)
                     assigned += np.bincount(found.best, minlength=len(names))
                     unsure += int(np.count_nonzero(found.unsure))
@@ -145,6 +146,11 @@ class Labeller:
                 raise
         # This is rare enough that it is cheaper to begin again than to read every corpus twice.
         return attempt(widest_schema(batch.rows.schema for batch in corpus))
+
+
+def _weight(batch: Batch) -> int:
+    """A batch with a giant text counts for many, so that few are in memory at once."""
+    return 1 + int(batch.rows.nbytes) // (8 << 20)
 
 
 def corpus_to_label(classifier: Any, data: Corpus | Paths) -> Corpus:

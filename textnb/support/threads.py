@@ -27,12 +27,29 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_groups(items: Iterable[Item], weight: Callable[[Item], int], full: int) -> Iterator[list[Item]]:
+    """A group ends as soon as it weighs `full`. The last has the rest, which may be nothing."""
+    group, total = [], 0
+    for item in items:
+        group.append(item)
+        total += weight(item)
+        if total >= full:
+            yield group
+            group, total = [], 0
+    yield group
+
+
 def in_order(
-    work: Callable[[Item], Result], items: Iterable[Item], *, most_waiting: int | None = None
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    most_waiting: int | None = None,
+    weight: Callable[[Item], int] = lambda item: 1,
 ) -> Iterator[Result]:
     """Like `map`, on threads. It reads only a few items ahead, so memory does not follow the input.
 
     Where items are large, `most_waiting` keeps it from following the number of cores either.
+    `weight` says how many items one counts for.
     """
     items = iter(items)
     first = list(islice(items, 2))
@@ -41,14 +58,14 @@ def in_order(
         return
     # A pool for each call, because a lasting one would be dead in a forked child.
     pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Result]] = deque()
+    running: deque[tuple[Future[Result], int]] = deque()
     try:
         for item in chain((first.pop(0) for _ in range(2)), items):
-            running.append(pool.submit(work, item))
-            if len(running) > (most_waiting or threads + 1):
-                yield running.popleft().result()
+            running.append((pool.submit(work, item), weight(item)))
+            while sum(amount for _, amount in running) > (most_waiting or threads + 1):
+                yield running.popleft()[0].result()
         while running:
-            yield running.popleft().result()
+            yield running.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)
 
