@@ -13,7 +13,7 @@ import pytest
 import textnb
 from tests.mail.samples import HAM, MULTIPART, NEW_HAM, NEW_SPAM, SPAM, message, read, trained, varied
 from textnb.files.mail import limits
-from textnb.mail.corrected import CorrectedBayes, Documents
+from textnb.mail.corrected import CorrectedBayes, SectionedDocuments
 from textnb.mail.features import keys_of
 from textnb.mail.spam_filter import SpamFilter
 from textnb.mail.store import user_folder
@@ -123,8 +123,8 @@ def test_a_key_for_each_distinct_word_and_pair_of_each_field():
 
 def test_the_bayes_term_is_robinsons_estimate():
     model = CorrectedBayes([1.0])
-    model.count(Documents(np.int32([0, 0, 1]), np.zeros(3, np.uint8), np.arange(4)), np.array([1, 1, 0]))
-    _, terms = model.score(Documents(np.int32([0, 1, -1]), np.zeros(3, np.uint8), np.array([0, 3])))
+    model.count(SectionedDocuments(np.int32([0, 0, 1]), np.zeros(3, np.uint8), np.arange(4)), np.array([1, 1, 0]))
+    _, terms = model.score(SectionedDocuments(np.int32([0, 1, -1]), np.zeros(3, np.uint8), np.array([0, 3])))
     assert terms * (2 + 10) / 1.5 == pytest.approx([math.log(2.15 / 0.15), math.log(0.15 / 1.15), 0])
 
 

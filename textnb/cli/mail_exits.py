@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -22,7 +21,7 @@ class MailGroup(click.Group):
         with _failing_as(ctx):
             return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         with _failing_as(ctx):
             status = super().invoke(ctx)
             sys.stdout.flush()

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -12,17 +12,21 @@ from textnb.errors import TextnbError
 
 if TYPE_CHECKING:
     from textnb.files.mail.mailboxes import RawMessage
-    from textnb.files.mail.workers import Batch
+    from textnb.files.mail.workers import Mails
     from textnb.mail.spam_filter import SpamFilter
     from textnb.mail.verdict import Cutoffs
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command = TypeVar("Command", bound=Callable[..., object])
 
 paths_argument = click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, allow_dash=True))
 store_option = click.option(
     "--store", metavar="DIR", help="The store's folder. Default: TEXTNB_STORE, or else in your data folder."
 )
-user_option = click.option("--user", metavar="NAME", help="Use the store that `serve --per-user` keeps for NAME.")
+
+
+def store_options(command: Command) -> Command:
+    user = click.option("--user", metavar="NAME", help="Use the store that `serve --per-user` keeps for NAME.")
+    return store_option(user(command))
 
 
 def cutoff_options(command: Command) -> Command:
@@ -54,7 +58,7 @@ def open_filter(
     return SpamFilter(folder_of(store, user), cutoffs=cutoffs_of(spam_cutoff, ham_cutoff))
 
 
-def batches_in(paths: Sequence[str]) -> Iterator["Batch"]:
+def batches_in(paths: Sequence[str]) -> Iterator["Mails"]:
     """The messages at these paths, of which `-` is an mbox on standard input. No path is one message there.
 
     Reading begins at once, and goes on while the caller opens the filter.

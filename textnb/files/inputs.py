@@ -4,6 +4,10 @@ import errno
 import logging
 import os
 import re
+import shutil
+import tarfile
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -56,7 +60,7 @@ def _shards(folder: Path, name: str) -> list[Input]:
     shards = [file for file in files if suffix_format(file) in _OF_ROWS or _PART.match(file.name)]
     if 2 * len(shards) < len(files) or not shards:
         return []
-    listed = ", ".join(map(str, shards[:3])) + ", ..." * (len(shards) > 3)
+    listed = ", ".join(map(str, shards[:3])) + (", ..." if len(shards) > 3 else "")
     log.info(f"{name}: data files: {len(shards):,} ({listed})")
     if others := sorted(set(files) - set(shards)):
         log.warning(f"{name}: files left out beside the data files: {len(others):,} (such as {others[0]})")
@@ -70,11 +74,6 @@ def _partition(file: Path) -> tuple[tuple[str, str], ...]:
 
 def _unpacked(source: Source, folder: Path) -> Path:
     """The folder, or the only file, in an archive. Links are left out, so that none can lead elsewhere."""
-    import shutil
-    import tarfile
-    import zipfile
-    import zlib
-
     total = 0
     try:
         for count, (name, size, open_member) in enumerate(_members(source)):
@@ -97,9 +96,6 @@ def _unpacked(source: Source, folder: Path) -> Path:
 
 
 def _members(source: Source) -> Iterator[tuple[str, int, Callable[[], Any]]]:
-    import tarfile
-    import zipfile
-
     if source.path.suffix.lower() != ".zip":
         with tarfile.open(fileobj=Stream(source.pieces()), mode="r|", bufsize=1 << 16) as tar:
             yield from ((each.name, each.size, partial(tar.extractfile, each)) for each in tar if each.isfile())

@@ -27,11 +27,12 @@ _WITHOUT_COLUMNS = ("lines", "documents", "mail")
 class Reading:
     def __init__(self, source: Source, given: Input, *, text: Sequence[str], label: str | None, hints: Hints) -> None:
         self.source, self._given, self._format = source, given, detect(source)
-        any_chunk, chunks = peek(map(self._with_partition, READERS[self._format](source)))
-        filled = (chunk for chunk in chunks if len(chunk.rows))
+        opening, every = peek(map(self._with_partition, READERS[self._format](source)))
+        filled = (records for records in every if len(records.rows))
         start = list(islice(filled, 2))
-        self.has_rows, self._chunks = bool(start), chain(start, filled)
-        first = start[0] if start else any_chunk or Records(batch_of({}), str)
+        self.has_rows = bool(start)
+        self._records = chain(start, filled)
+        first = start[0] if start else opening or Records(batch_of({}), str)
         self.is_mail = bool(first.fields)
         # A model of plain texts is given what a person reads of a message.
         text = text or (("subject", "body") if self.is_mail and len(hints.text) == 1 else first.fields)
@@ -45,28 +46,28 @@ class Reading:
         return self._given.title
 
     def batches(self, fields: Sequence[str]) -> Iterator[Batch]:
-        for chunk in self._chunks:
-            if chunk.rows.nbytes > MAX_TEXT_BYTES:
-                self._refuse_long_texts(Batch(chunk, self.columns, fields))
-            yield from Batch(chunk, self.columns, fields).split(MOST_ROWS)
+        for records in self._records:
+            if records.rows.nbytes > MAX_TEXT_BYTES:
+                self._refuse_long_texts(Batch(records, self.columns, fields))
+            yield from Batch(records, self.columns, fields).split(MOST_ROWS)
 
     def labelled(self, batch: Batch, names: LabelNames, own_label: str | None) -> Batch:
         """The rows that have a label, with its name."""
-        chunk, irregularities = batch.records, self.source.irregularities
+        records, irregularities = batch.records, self.source.irregularities
 
         def count(event: str, marked: NDArray[np.bool_]) -> None:
-            irregularities.add(event, int(marked.sum()), (chunk.place(int(row)) for row in np.flatnonzero(marked)))
+            irregularities.add(event, int(marked.sum()), (records.place(int(row)) for row in np.flatnonzero(marked)))
 
-        typed = pa.repeat(string(own_label), len(chunk.rows)) if own_label else batch.column(self.columns.label)
+        typed = pa.repeat(string(own_label), len(records.rows)) if own_label else batch.column(self.columns.label)
         textless = _without_text(batch)
-        labels = names.of(typed, chunk.place, irregularities, may_be_new=~textless)
+        labels = names.of(typed, records.place, irregularities, may_be_new=~textless)
         kept = to_numpy(labels.is_valid())
         count("rows with no text", textless & kept)
         if kept.all():
             return replace(batch, labels=labels)
         count("rows skipped for having no label", ~kept & ~textless)
         count("rows skipped for having neither a text nor a known label", ~kept & textless)
-        return replace(batch, records=chunk.take(np.flatnonzero(kept)), labels=labels.drop_null())
+        return replace(batch, records=records.take(np.flatnonzero(kept)), labels=labels.drop_null())
 
     def _refuse_long_texts(self, batch: Batch) -> None:
         for name in self.columns.plain_text:
@@ -75,12 +76,12 @@ class Reading:
                 place = batch.place(int(sizes.argmax()))
                 raise TextnbError(f"{place}: a text is longer than the limit of {MAX_TEXT_BYTES >> 20} MB; split it")
 
-    def _with_partition(self, chunk: Records) -> Records:
+    def _with_partition(self, records: Records) -> Records:
         for name, value in self._given.partition:
-            if name not in chunk.rows.schema.names:
-                rows = chunk.rows.append_column(name, pa.repeat(string(value), len(chunk.rows)))
-                chunk = chunk._replace(rows=rows, json_lines=None)
-        return chunk
+            if name not in records.rows.schema.names:
+                rows = records.rows.append_column(name, pa.repeat(string(value), len(records.rows)))
+                records = records._replace(rows=rows, json_lines=None)
+        return records
 
 
 def _without_text(batch: Batch) -> NDArray[np.bool_]:

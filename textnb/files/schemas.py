@@ -20,12 +20,20 @@ class ColumnsChangedError(TextnbError):
         )
 
 
-def renamed_field(name: str, typed: str, kind: pa.DataType) -> pa.Field:
-    """A column whose name had to be made up, because the one in the header is blank or repeated."""
-    return pa.field(name, kind, metadata=None if name == typed else {_TYPED_NAME: typed})
+def schema_of(cells: Sequence[str], kinds: Sequence[pa.DataType]) -> pa.Schema:
+    """A column with no name goes by its number, and a repeated name gets that number too."""
+    fields: dict[str, pa.Field] = {}
+    for number, kind in enumerate(kinds, 1):
+        cell = cells[number - 1] if number <= len(cells) else str(number)
+        name = cell if cell.strip() else str(number)
+        while name in fields:
+            name += f".{number}"
+        fields[name] = pa.field(name, kind, metadata=None if name == cell else {_TYPED_NAME: cell})
+    return pa.schema(fields.values())
 
 
 def typed_name(field: pa.Field) -> str:
+    """As it stood in the header, even if it was blank or repeated."""
     name: bytes = (field.metadata or {}).get(_TYPED_NAME, field.name.encode())
     return name.decode()
 

@@ -10,11 +10,11 @@ import re
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import IO, Any, BinaryIO, NamedTuple, TypeVar
+from typing import IO, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from textnb.errors import TextnbError
 from textnb.files import decoding
 from textnb.files.irregularities import Irregularities
-from textnb.support.arrow import cut, from_numpy
+from textnb.support.arrow import batch_of, cut, from_numpy, strings
 
 BLOCK_BYTES = 2 << 20
 MOST_ROWS = 1 << 17  # in a batch, as even an empty row costs memory
@@ -63,6 +63,10 @@ class Records(NamedTuple):
     place: Callable[[int], str]  # where a row stands in its input; may be slow
     json_lines: pa.Array | None = None  # each row as it was written, if it was JSON
     fields: tuple[str, ...] = ()  # the text columns, if the format fixes them
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Iterable[str]], places: Sequence[str]) -> "Records":
+        return cls(batch_of({name: strings(cells) for name, cells in columns.items()}), places.__getitem__)
 
     def take(self, kept: NDArray[np.intp]) -> "Records":
         places = from_numpy(kept)
@@ -120,6 +124,10 @@ class Source:
 
     def pieces(self) -> Iterator[bytes]:
         return self._pieces
+
+    def narrow_pieces(self) -> Iterator[bytes]:
+        """Out of UTF-16, but in any other encoding as they are, since each mail message declares its own."""
+        return (block.data for block in self._blocks) if decoding.is_wide(self.head) else self._pieces
 
     def seekable(self) -> IO[bytes]:
         """The bytes as a file, for a format that is not read from start to end."""
@@ -190,9 +198,10 @@ class Source:
             else:
                 return
             following, pieces = peek(pieces)  # the only such character may be cut in two
-            encoding, sure = guess = decoding.guess_encoding(piece + (following or b""))
-            if encoding is None or not sure:
+            guess = decoding.guess_encoding(piece + (following or b""))
+            if guess.encoding is None or not guess.sure:
                 raise decoding.unsure_of_encoding(self.name, guess)
+            encoding = guess.encoding
             if not encoding.startswith("utf"):
                 logging.getLogger(__name__).info(f"{self.name}: read as {encoding}")
             pieces = chain([piece], pieces)
@@ -213,7 +222,8 @@ class Source:
                 piece += b"\r" if b"\r" in piece and b"\n" not in piece else b"\n"
             if line == 1 and not unfinished:
                 piece = piece.removeprefix(codecs.BOM_UTF8)
-            if end := self._last_break(piece) if following else len(piece):
+            end = self._last_break(piece) if following else len(piece)
+            if end:
                 block = Block(b"".join([*unfinished, memoryview(piece)[:end]]), line)
                 line, unfinished = line + count_lines(block.data), []
                 yield block
@@ -244,9 +254,9 @@ class Source:
         return Block(block.data.decode("utf-8", "replace").encode(), block.line)
 
 
-def _decompressor(raw: BinaryIO, compression: str | None) -> Any:
+def _decompressor(raw: BinaryIO, compression: str | None) -> IO[bytes]:
     if compression == "xz":
-        return lzma.LZMAFile(raw)
+        return lzma.open(raw)
     return pa.CompressedInputStream(raw, compression) if compression else raw
 
 

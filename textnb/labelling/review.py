@@ -57,9 +57,8 @@ class Review:
         rows = pa.concat_batches(fitted_together([part.batch.rows for part in parts])).take(picks)
         added = pa.concat_batches([part.added for part in parts]).take(picks)
         # The sheet's label column must be the only one, or old labels might be learnt in place of new.
-        rows = rows.select(
-            [name for name in rows.schema.names if fold(name) not in ("label", fold(self._label), PICKED)]
-        )
+        replaced = ("label", fold(self._label), PICKED)
+        rows = rows.select([name for name in rows.schema.names if fold(name) not in replaced])
         added = added.add_column(0, self._label, pa.nulls(len(picks), pa.string()))
         added = added.append_column(PICKED, from_numpy(np.arange(1, len(picks) + 1)))
         refuse_answered_sheet(Path(self._output))  # again, as someone may have answered during a long run

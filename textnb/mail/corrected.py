@@ -10,7 +10,7 @@ logistic regression, fitted by one AdaGrad step a document to what is wrong when
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
@@ -32,7 +32,7 @@ _ENTRY = np.dtype([("term", "f8"), ("rarity", "f4"), ("correction", "f4")], alig
 _SECTION = np.dtype([(name, "f8") for name in ("share", "known", "unknown", "squares", "per_ratio", "per_rarity")])
 
 
-class Documents(NamedTuple):
+class SectionedDocuments(NamedTuple):
     """Document i has the distinct features `columns[bounds[i]:bounds[i + 1]]`; -1 is an unknown one."""
 
     columns: Array
@@ -40,7 +40,7 @@ class Documents(NamedTuple):
     bounds: Array
 
 
-class Scores(NamedTuple):
+class SummedTerms(NamedTuple):
     log_odds: Floats  # of each document
     terms: Floats  # what each entry of the documents' `columns` adds to it
 
@@ -62,7 +62,7 @@ class CorrectedBayes:
         self._features = np.zeros(1, _FEATURE)
         self._totals = np.zeros(2, np.int64)
 
-    def count(self, documents: Documents, labels: Array) -> None:
+    def count(self, documents: SectionedDocuments, labels: Array) -> None:
         needed = int(documents.columns.max(initial=-1)) + 2
         if needed > len(self._features):
             grown = np.zeros(needed + needed // 4, _FEATURE)
@@ -70,11 +70,11 @@ class CorrectedBayes:
             self._features = grown
         _count(self._features, self._totals, documents, labels)
 
-    def correct(self, documents: Documents, labels: Array) -> None:
+    def correct(self, documents: SectionedDocuments, labels: Array) -> None:
         _correct(self._features, self._totals, documents, labels, self._room_for(documents))
 
-    def score(self, documents: Documents) -> Scores:
-        scores = Scores(np.empty(len(documents.bounds) - 1), np.empty(len(documents.columns)))
+    def score(self, documents: SectionedDocuments) -> SummedTerms:
+        scores = SummedTerms(np.empty(len(documents.bounds) - 1), np.empty(len(documents.columns)))
         _score(self._features, self._totals, documents, self._room_for(documents), scores)
         return scores
 
@@ -85,7 +85,7 @@ class CorrectedBayes:
         self._features = arrays["features"].view(_FEATURE)
         self._totals = arrays["totals"].astype(np.int64).reshape(2)
 
-    def _room_for(self, documents: Documents) -> _Room:
+    def _room_for(self, documents: SectionedDocuments) -> _Room:
         assert documents.columns.max(initial=-1) + 1 < len(self._features)
         assert documents.sections.max(initial=0) < len(self._shares)
         sections = np.empty(len(self._shares), _SECTION)
@@ -94,7 +94,7 @@ class CorrectedBayes:
 
 
 @inlined
-def _weigh(features: Array, totals: Array, documents: Documents, document: int, own: int, room: _Room) -> int:
+def _weigh(features: Array, totals: Array, documents: SectionedDocuments, document: int, own: int, room: _Room) -> int:
     """Give each feature's entry in `room` its term and its scaled rarity. Returns how many there are.
 
     The counts are taken without one document of the label `own`, unless that is -1.
@@ -103,7 +103,7 @@ def _weigh(features: Array, totals: Array, documents: Documents, document: int, 
     all_no, all_yes = totals[0] - (own == 0) + 1.0, totals[1] - (own == 1) + 1.0
     rarest = math.log(all_no + all_yes) + 1
     for number in range(len(room.sections)):
-        section: Any = room.sections[number]
+        section = room.sections[number]
         section.known = section.unknown = section.squares = 0
     for index in range(size):
         prefetch(features, documents.columns[uint64(start + min(index + _LOOK_AHEAD, size - 1))])
@@ -135,7 +135,7 @@ def _weigh(features: Array, totals: Array, documents: Documents, document: int, 
 
 
 @kernel
-def _score(features: Array, totals: Array, documents: Documents, room: _Room, scores: Scores) -> None:
+def _score(features: Array, totals: Array, documents: SectionedDocuments, room: _Room, scores: SummedTerms) -> None:
     """Every column is within `features`, and `room` holds every section and the longest document."""
     for document in range(len(documents.bounds) - 1):
         start, log_odds = documents.bounds[document], 0.0
@@ -146,7 +146,7 @@ def _score(features: Array, totals: Array, documents: Documents, room: _Room, sc
 
 
 @kernel
-def _correct(features: Array, totals: Array, documents: Documents, labels: Array, room: _Room) -> None:
+def _correct(features: Array, totals: Array, documents: SectionedDocuments, labels: Array, room: _Room) -> None:
     """As for `_score`, with a label for each document."""
     for document in range(len(labels)):
         size = _weigh(features, totals, documents, document, signed(labels[document]), room)
@@ -155,14 +155,14 @@ def _correct(features: Array, totals: Array, documents: Documents, labels: Array
             log_odds += room.entries[index].term
         error = labels[document] - 1 / (1 + math.exp(-log_odds))
         for index in range(size):
-            feature: Any = features[documents.columns[documents.bounds[document] + index]]
+            feature = features[documents.columns[documents.bounds[document] + index]]
             gradient = error * room.entries[index].rarity
             feature.squares += gradient * gradient
             feature.correction += _RATE * gradient / math.sqrt(feature.squares + _LEAST_SQUARES)
 
 
 @kernel
-def _count(features: Array, totals: Array, documents: Documents, labels: Array) -> None:
+def _count(features: Array, totals: Array, documents: SectionedDocuments, labels: Array) -> None:
     """Every column is within `features`, and each label is 0 or 1."""
     for document in range(len(labels)):
         label = labels[document]

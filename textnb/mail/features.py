@@ -6,7 +6,7 @@ learnt without opening the model. Stores hold them: to change how they are made 
 
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -76,7 +76,7 @@ def _tokens(mails: Sequence[Mail]) -> Tokens:
 
 
 @kernel
-def _distinct_keys(words: Array, bounds: Array, width: int, seed: Any, slots: Array, found: Keys) -> None:
+def _distinct_keys(words: Array, bounds: Array, width: int, seed: uint64, slots: Array, found: Keys) -> None:
     """`bounds` parts `words` into the `width` fields of each message in turn. No key is 0, which marks a free slot.
 
     A word gives at most two keys, and a message uses more slots than that, so a search always ends.

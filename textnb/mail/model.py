@@ -14,7 +14,7 @@ import numpy as np
 from textnb import __version__
 from textnb.errors import TextnbError
 from textnb.files.model_file import read_header, read_model, write_model
-from textnb.mail.corrected import CorrectedBayes, Documents, Scores
+from textnb.mail.corrected import CorrectedBayes, SectionedDocuments, SummedTerms
 from textnb.mail.features import SHARES, Keys, sections_of
 from textnb.mail.store import Row, Store, Totals, Transaction
 from textnb.support.arrays import Array, bounds_of
@@ -60,10 +60,10 @@ class StoreModel:
                 self._catch_up(messages)
                 self.totals, self._revision = messages.totals(), revision
 
-    def score(self, keys: Keys) -> Scores:
+    def score(self, keys: Keys) -> SummedTerms:
         """Each message's log-odds of spam, and what each key adds."""
         columns = self._table.find(_as_strings(keys.keys))
-        return self._bayes.score(Documents(columns, sections_of(keys.keys), keys.bounds))
+        return self._bayes.score(SectionedDocuments(columns, sections_of(keys.keys), keys.bounds))
 
     def _catch_up(self, messages: Transaction) -> None:
         total = sum(messages.totals())
@@ -108,13 +108,16 @@ class StoreModel:
         for documents, labels in blocks:
             self._bayes.correct(documents, labels)
 
-    def _numbered(self, rows: Iterator[Row]) -> Iterator[tuple[Documents, Array]]:
+    def _numbered(self, rows: Iterator[Row]) -> Iterator[tuple[SectionedDocuments, Array]]:
         while block := list(islice(rows, _BLOCK_MESSAGES)):
             if not all(is_spam in (0, 1) and type(keys) is bytes and not len(keys) % 8 for is_spam, keys in block):
                 raise TextnbError(f"{self._store.path} is damaged; restore it from a copy, or learn anew")
             labels, features = zip(*block, strict=True)
             keys, bounds = np.frombuffer(b"".join(features), "<u8"), bounds_of([len(each) // 8 for each in features])
-            yield Documents(self._table.add(_as_strings(keys)), sections_of(keys), bounds), np.array(labels, np.int64)
+            yield (
+                SectionedDocuments(self._table.add(_as_strings(keys)), sections_of(keys), bounds),
+                np.array(labels, np.int64),
+            )
 
 
 def drop_stale_cache(store: Store) -> None:

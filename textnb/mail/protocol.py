@@ -56,7 +56,7 @@ def scan_reply(request: Request, *, spam: bool, points: float, body: bytes) -> b
     # Exim speaks 1.2, and defers the mail if it is sent both headers.
     if request.verb in ("PROCESS", "HEADERS"):
         return reply([length] if request.version == (1, 2) else [], body)
-    return reply([verdict], body + b"\r\n" * (request.verb == "SYMBOLS"))
+    return reply([verdict], body + b"\r\n" if request.verb == "SYMBOLS" else body)
 
 
 def reply(headers: list[str], body: bytes = b"") -> bytes:

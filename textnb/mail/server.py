@@ -1,4 +1,7 @@
-"""Connections to the spamd service: a thread for each, a deadline for each, and a clean stop."""
+"""Connections to the spamd service: a thread for each, a deadline for each, and a clean stop.
+
+`socketserver` hands each client to another thread, which makes a call of spamc up to a tenth slower.
+"""
 
 import contextlib
 import io
@@ -8,7 +11,6 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from textnb.errors import TextnbError
 from textnb.files.mail import limits
@@ -20,15 +22,12 @@ _SPARE_THREADS = 3
 _LINGER_SECONDS = 1.0
 
 
-@contextlib.contextmanager
-def on_port(host: str, port: int) -> Iterator[socket.socket]:
+def on_port(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family, backlog=MAX_CLIENTS)
+        return socket.create_server((host, port), family=family, backlog=MAX_CLIENTS)
     except OSError as error:
         raise TextnbError(f"cannot listen on {host}: {error.strerror}; choose another port or a socket") from None
-    with listener:
-        yield listener
 
 
 @contextlib.contextmanager
@@ -63,7 +62,7 @@ class _Incoming(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         while (left := self._deadline - time.monotonic()) > 0:
             if self._stopping.is_set():
                 self._deadline = min(self._deadline, time.monotonic() + _LINGER_SECONDS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textnb.files.atomic import StrPath
 from textnb.files.mail.fields import Mail
-from textnb.mail.corrected import Scores
+from textnb.mail.corrected import SummedTerms
 from textnb.mail.features import Keys, keys_of, named_terms
 from textnb.mail.model import StoreModel, drop_stale_cache
 from textnb.mail.store import Change, Store
@@ -59,7 +59,7 @@ class SpamFilter:
         keys = keys_of([mail])
         return named_terms(mail, keys, self._score(keys)[0].terms, most=most)
 
-    def _score(self, keys: Keys) -> tuple[Scores, bool]:
+    def _score(self, keys: Keys) -> tuple[SummedTerms, bool]:
         with self._model_lock:
             self._model.update()
             return self._model.score(keys), min(self._model.totals) >= LEAST_MESSAGES

@@ -20,9 +20,12 @@ from textnb.cli.mail_options import (
     open_filter,
     paths_argument,
     store_option,
-    user_option,
+    store_options,
 )
 from textnb.cli.output import json_option, note, say, say_json
+
+_SECONDS = click.FloatRange(0.1, 3600)
+_BYTES = click.IntRange(1, 1 << 30)
 
 
 @click.group("mail", cls=MailGroup)
@@ -40,10 +43,9 @@ def command() -> None:
 @paths_argument
 @click.option("--spam", is_flag=True, help="The messages are spam.")
 @click.option("--ham", is_flag=True, help="The messages are good mail.")
-@store_option
-@user_option
+@store_options
 @json_option
-def learn(paths: tuple[str, ...], spam: bool, ham: bool, as_json: bool, **where: Any) -> None:
+def learn(paths: tuple[str, ...], spam: bool, ham: bool, as_json: bool, store: str | None, user: str | None) -> None:
     """Learn messages, mbox files, Maildirs or standard input.
 
     A message counts once however often it is learnt. The other label moves it.
@@ -54,7 +56,7 @@ def learn(paths: tuple[str, ...], spam: bool, ham: bool, as_json: bool, **where:
     if spam == ham:
         raise click.UsageError("Give either --spam or --ham, and a command for each.")
     batches = batches_in(paths or ["-"])
-    spam_filter, changes = open_filter(**where), Counter[str](learnt=0, moved=0, known=0)
+    spam_filter, changes = open_filter(store, user), Counter[str](learnt=0, moved=0, known=0)
     for batch in batches:
         changes.update(spam_filter.learn([mail for _, mail in batch], spam=spam))
     label, other = ("spam", "ham") if spam else ("ham", "spam")
@@ -67,17 +69,16 @@ def learn(paths: tuple[str, ...], spam: bool, ham: bool, as_json: bool, **where:
 
 @command.command()
 @paths_argument
-@store_option
-@user_option
+@store_options
 @json_option
-def forget(paths: tuple[str, ...], as_json: bool, **where: Any) -> None:
+def forget(paths: tuple[str, ...], as_json: bool, store: str | None, user: str | None) -> None:
     """Forget messages, as if they had never been learnt.
 
     \b
     textnb mail forget private.eml
     """
     batches = batches_in(paths or ["-"])
-    spam_filter, changes = open_filter(**where), Counter[str](forgotten=0, unknown=0)
+    spam_filter, changes = open_filter(store, user), Counter[str](forgotten=0, unknown=0)
     for batch in batches:
         changes.update(spam_filter.forget([mail for _, mail in batch]))
     if as_json:
@@ -89,8 +90,7 @@ def forget(paths: tuple[str, ...], as_json: bool, **where: Any) -> None:
 @command.command()
 @paths_argument
 @click.option("--evidence", is_flag=True, help="Show the features that weigh most.")
-@store_option
-@user_option
+@store_options
 @cutoff_options
 @json_option
 def check(paths: tuple[str, ...], evidence: bool, as_json: bool, **settings: Any) -> int:
@@ -111,14 +111,9 @@ def check(paths: tuple[str, ...], evidence: bool, as_json: bool, **settings: Any
             labels[verdict.label] += 1
             terms = spam_filter.evidence(mail) if evidence else []
             if as_json:
-                line = {
-                    "path": path,
-                    "verdict": verdict.label,
-                    "probability": verdict.probability,
-                    "score": verdict.score,
-                }
-                weighed = [{"feature": name, "weight": term} for name, term in terms]
-                say_json(line | {"evidence": weighed} if evidence else line)
+                figures = {"probability": verdict.probability, "score": verdict.score}
+                weighed = {"evidence": [{"feature": name, "weight": term} for name, term in terms]} if evidence else {}
+                say_json({"path": path, "verdict": verdict.label, **figures, **weighed})
                 continue
             doubt = f"  ({verdict.doubt})" if verdict.doubt else ""
             say(f"{verdict.label:6}  {verdict.probability:.4f}  {path}{doubt}")
@@ -128,8 +123,7 @@ def check(paths: tuple[str, ...], evidence: bool, as_json: bool, **settings: Any
 
 
 @command.command("filter")
-@store_option
-@user_option
+@store_options
 @cutoff_options
 def filter_message(**settings: Any) -> None:
     """Copy one message from standard input to standard output, with an X-Textnb header.
@@ -155,10 +149,9 @@ def filter_message(**settings: Any) -> None:
 
 
 @command.command()
-@store_option
-@user_option
+@store_options
 @json_option
-def status(as_json: bool, **where: Any) -> None:
+def status(as_json: bool, store: str | None, user: str | None) -> None:
     """Show how training stands.
 
     \b
@@ -167,18 +160,18 @@ def status(as_json: bool, **where: Any) -> None:
     from textnb.mail.store import Store
     from textnb.mail.verdict import LEAST_MESSAGES
 
-    store = Store(folder_of(**where))
-    with store.reading() as messages:
+    folder = folder_of(store, user)
+    with Store(folder).reading() as messages:
         totals = messages.totals()._asdict()
     needed = {label: max(0, LEAST_MESSAGES - count) for label, count in totals.items()}
     if as_json:
-        say_json({"store": str(store.folder), **totals, "ready": not any(needed.values()), "needed": needed})
+        say_json({"store": str(folder), **totals, "ready": not any(needed.values()), "needed": needed})
         return
     lacking = " and ".join(f"{count} more {label}" for label, count in needed.items() if count)
-    say(f"store  {store.folder}")
+    say(f"store  {folder}")
     for label, count in totals.items():
         say(f"{label:5}  {count}")
-    say(f"ready  {f'no: every verdict is unsure until it learns {lacking}' if lacking else 'yes'}")
+    say(f"ready  no: every verdict is unsure until it learns {lacking}" if lacking else "ready  yes")
 
 
 @command.command()
@@ -188,21 +181,8 @@ def status(as_json: bool, **where: Any) -> None:
 @click.option("--socket", "path", type=click.Path(path_type=Path), help="Listen on this Unix socket instead.")
 @click.option("--allow-tell", is_flag=True, help="Let any client learn and forget, as `spamc -L` does.")
 @click.option("--per-user", is_flag=True, help="Keep a store for each user name that clients give.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0.1, 3600),
-    default=30,
-    show_default=True,
-    metavar="SECONDS",
-    help="For a whole request.",
-)
-@click.option(
-    "--max-size",
-    type=click.IntRange(1, 1 << 30),
-    default=64 << 20,
-    metavar="BYTES",
-    help="Refuse larger messages. Default: 64 MiB.",
-)
+@click.option("--timeout", type=_SECONDS, default=30, metavar="SECONDS", help="For a whole request. Default: 30.")
+@click.option("--max-size", type=_BYTES, default=64 << 20, metavar="BYTES", help="Of a message. Default: 64 MiB.")
 @cutoff_options
 def serve(store: str | None, port: int | None, host: str | None, path: Path | None, **settings: Any) -> None:
     """Answer spamc, Exim and other spamd clients, until stopped by a signal.

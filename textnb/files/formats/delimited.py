@@ -8,16 +8,17 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from textnb.files.formats.dialect import IN_QUOTES, SEPARATORS, Dialect, with_doubled_quotes, without_spaces
-from textnb.files.formats.header import MOST_TITLE_ROWS, SAMPLE_ROWS, count_known_names, find_header, schema_of
+from textnb.files.formats.header import MOST_TITLE_ROWS, SAMPLE_ROWS, count_known_names, find_header
+from textnb.files.schemas import schema_of
 from textnb.files.source import MAX_ROW_BYTES, Block, Records, Source
 from textnb.support.arrow import from_numpy, matches, one_batch
 from textnb.support.threads import in_order
@@ -27,7 +28,7 @@ _SAMPLE_BYTES = 1 << 20
 _MOST_COLUMNS = 20_000
 
 
-class Sample(NamedTuple):
+class FirstRows(NamedTuple):
     dialect: Dialect
     rows: list[list[str]]
     lines_used: list[int]  # by the end of each row
@@ -35,7 +36,7 @@ class Sample(NamedTuple):
     named: bool
 
 
-def sample(source: Source) -> Sample:
+def first_rows(source: Source) -> FirstRows:
     """The first rows, split in the way that fits them best."""
     data = source.first_block.data
     start = Block(_start_of(data), 1)
@@ -60,7 +61,7 @@ def sample(source: Source) -> Sample:
 
 
 def read(source: Source) -> Iterator[Records]:
-    dialect, rows, lines_used, *_ = sample(source)
+    dialect, rows, lines_used, *_ = first_rows(source)
     header = find_header(rows, source)
     width = max(dialect.width, len(header.cells))
     if width > _MOST_COLUMNS:
@@ -86,30 +87,30 @@ def _start_of(data: bytes) -> bytes:
     return data[:_SAMPLE_BYTES] + data[end - 1000 : data.rfind(b"\n", end, end + _SAMPLE_BYTES) + 1 or end]
 
 
-def _split(start: Block, separator: str, quoted: bool, source: Source) -> Sample:
+def _split(start: Block, separator: str, quoted: bool, source: Source) -> FirstRows:
     data = next(with_doubled_quotes([start], separator)).data if quoted else start.data
 
     def split(spaced: bool) -> list[tuple[list[str], int]]:
-        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", "ignore", newline="")
-        reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=spaced)
+        reader = csv.reader(
+            lines, delimiter=separator, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, skipinitialspace=spaced
+        )
         return [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)] or [([], 1)]
 
     found = split(False)
     later_cells = [cell for row, _ in found for cell in row[1:] if cell]
-    if spaced := separator != "\t" and bool(later_cells) and all(cell[0] == " " for cell in later_cells):
+    spaced = separator != "\t" and {cell[0] for cell in later_cells} == {" "}
+    if spaced:
         found = split(True)
     rows, lines_used = [row for row, _ in found], [used for _, used in found]
     widths = Counter(len(row) for row in reversed(rows) if "".join(row).strip()) or Counter([1])
     width, count = widths.most_common(1)[0]
     header = max(rows[:MOST_TITLE_ROWS], key=lambda row: len(row) > 1 and min(2, count_known_names(row, source)))
-    if (
-        named := len(header) > 1
-        and count_known_names(header, source) > 0
-        and (header is rows[0] or len(header) == width)
-    ):
+    is_in_place = header is rows[0] or len(header) == width
+    named = len(header) > 1 and is_in_place and count_known_names(header, source) > 0
+    if named:
         width, count = len(header), widths[len(header)]
-    return Sample(Dialect(separator, width, quoted, spaced), rows, lines_used, count / widths.total(), named)
+    return FirstRows(Dialect(separator, width, quoted, spaced), rows, lines_used, count / widths.total(), named)
 
 
 def _whole_rows(blocks: Iterable[Block], dialect: Dialect, source: Source) -> Iterator[tuple[Block, Dialect]]:
@@ -173,9 +174,9 @@ def _without_quoting(block: Block, dialect: Dialect, source: Source) -> Dialect:
 
 
 def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) -> Records:
-    uneven: list[Any] = []
+    uneven: list[pyarrow.csv.InvalidRow] = []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         uneven.append(row)
         return "skip"
 
@@ -184,9 +185,12 @@ def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) ->
         starts = (each.start() for each in found if dialect.width == 1 or each[0].strip(b"\r\n"))
         return block.line_at(next(islice(starts, row, None)))
 
+    def place(row: int) -> str:
+        return f"line {line_of(row)}"
+
     table = _table(block.data, dialect, schema, set_aside)
     if not uneven:
-        return Records(one_batch(table), lambda row: f"line {line_of(row)}")
+        return Records(one_batch(table), place)
     mended = {}
     for row in uneven:
         surplus = dialect.separator * (row.actual_columns - dialect.width)
@@ -197,21 +201,18 @@ def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) ->
                 f"put quotes around a cell that has {dialect.separator!r} in it",
             )
         if row.text.strip():
-            mended[row.number - 1] = row.text.removesuffix(surplus) + dialect.separator * (
-                dialect.width - row.actual_columns
-            )
+            lacking = dialect.separator * (dialect.width - row.actual_columns)
+            mended[row.number - 1] = row.text.removesuffix(surplus) + lacking
     short = [row.number - 1 for row in uneven if row.actual_columns < dialect.width and row.text.strip()]
-    source.irregularities.add(
-        "short rows filled with empty cells", len(short), (f"line {line_of(row)}" for row in short)
-    )
+    source.irregularities.add("short rows filled with empty cells", len(short), map(place, short))
     even = np.delete(np.arange(len(table) + len(uneven)), [row.number - 1 for row in uneven])
     positions = np.concatenate([even, np.array(list(mended), int)])
     table = pa.concat_tables([table, _table("\n".join(mended.values()).encode(), dialect, schema, None)])
     in_place = table.take(from_numpy(np.argsort(positions)))
-    return Records(one_batch(in_place), lambda row: f"line {line_of(np.sort(positions)[row])}")
+    return Records(one_batch(in_place), lambda row: place(np.sort(positions)[row]))
 
 
-def _table(data: bytes, dialect: Dialect, schema: pa.Schema, on_uneven_row: Any) -> pa.Table:
+def _table(data: bytes, dialect: Dialect, schema: pa.Schema, on_uneven_row: Callable[..., str] | None) -> pa.Table:
     if not data:
         return pa.Table.from_batches([], schema)
     table = pyarrow.csv.read_csv(

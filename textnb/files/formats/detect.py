@@ -1,7 +1,6 @@
 """Which format an input is in."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -36,6 +35,7 @@ _SUFFIXES = {
     "mail": ".eml .mbox .mbx",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_JSON_ARRAY = rb'\[\s*(\{\s*"|"[^"]*"\s*,|\]\s*\Z)'  # of objects, of strings, or of nothing
 
 
 def suffix_format(path: Path) -> str | None:
@@ -58,9 +58,7 @@ def detect(source: Source) -> str:
     if decoding.is_binary(head) and not named and source.plain_path.suffix.lower() != ".txt":
         raise TextnbError(f"{source.name} is not text, or any format that textnb reads; see --format")
     start = re.sub(rb"\A[\xef\xbb\xbf\xfe\xff]*\s*", b"", head.replace(b"\0", b""))
-    if re.match(rb'\[\s*(\{\s*"|"[^"]*"\s*,|\]\s*\Z)', start) or (
-        named in ("json", "jsonl") and start.startswith(b"[")
-    ):
+    if re.match(rb"\[" if named in ("json", "jsonl") else _JSON_ARRAY, start):
         return "json"
     if named in ("json", "jsonl") or re.match(rb'\{\s*"', start):
         first, _, rest = start.rstrip().partition(b"\n")
@@ -79,12 +77,12 @@ def detect(source: Source) -> str:
 
 def _is_delimited(source: Source) -> bool:
     """Sentences have commas too, so it takes a header, tabs, or a column of labels."""
-    dialect, rows, _, regularity, named = delimited.sample(source)
+    dialect, rows, _, regularity, named = delimited.first_rows(source)
     if dialect.width == 1:
         return source.plain_path.suffix.lower() != ".txt" and count_known_names(rows[0], source) > 0
     if named or dialect.separator == "\t":
         return regularity >= 0.5
     columns = zip(*(row for row in rows if len(row) == dialect.width), strict=True)
     return regularity > 0.9 and any(
-        len(Counter(column)) < len(column) * 0.7 and max(map(count_words, column)) <= 2 for column in columns
+        len(set(column)) < len(column) * 0.7 and max(map(count_words, column)) <= 2 for column in columns
     )

@@ -10,13 +10,13 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 
 from textnb.errors import TextnbError
 from textnb.files.formats import workbook
-from textnb.files.formats.header import SAMPLE_ROWS, count_known_names, find_header, schema_of
+from textnb.files.formats.header import SAMPLE_ROWS, count_known_names, find_header
+from textnb.files.schemas import schema_of
 from textnb.files.source import Records, Source
 from textnb.support.arrow import cell_text, column_of
 
@@ -27,7 +27,7 @@ def read(source: Source) -> Iterator[Records]:
     if not (sheet := _chosen(_sheets(source), source)):
         return
     span = range(min(sheet), max(sheet) + 1)
-    empty = [""] * len(sheet[span[0]])
+    empty: list[object] = [""] * len(sheet[span[0]])
     header = find_header([_as_text(sheet.get(number, empty)) for number in span[:SAMPLE_ROWS]], source, span[0])
     # As with the blank lines of a delimited file, an empty row is a row only where there is one column.
     numbers = [number for number in span[header.first_data_row :] if number in sheet or len(empty) == 1]
@@ -72,16 +72,17 @@ def _chosen(sheets: dict[str, workbook.Sheet], source: Source) -> workbook.Sheet
 
     if not (filled := [name for name in sheets if sheets[name]]):
         return {}
-    filled.remove(chosen := max(filled, key=familiarity))
+    chosen = max(filled, key=familiarity)
+    filled.remove(chosen)
     source.irregularities.add(f"sheets not read beside {chosen!r} (name one as FILE#SHEET)", len(filled), filled)
     return sheets[chosen]
 
 
-def _as_text(row: list[Any]) -> list[str]:
+def _as_text(row: list[object]) -> list[str]:
     return list(map(cell_text, row))
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: object) -> object:
     """Excel keeps whole numbers as floats."""
     if isinstance(cell, float) and cell.is_integer():
         return int(cell)

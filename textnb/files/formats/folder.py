@@ -1,7 +1,7 @@
 """A file a document: a folder per label, a plain folder, or a single page. The documents may be mail."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from textnb.files.formats import mail
 from textnb.files.mail.limits import HTML_CHARACTERS
 from textnb.files.mail.mailboxes import is_mail
 from textnb.files.source import BLOCK_BYTES, COMPRESSED_SUFFIXES, MAX_ROW_BYTES, Records, Source
-from textnb.support.arrow import batch_of, strings
+from textnb.support.threads import in_groups
 
 _NOT_DOCUMENTS = ("__MACOSX", "Thumbs.db", "desktop.ini")
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
+_LEAST_FILE_BYTES = 500  # what even an empty file is reckoned to cost
 
 
 def is_visible(name: str) -> bool:
@@ -34,45 +35,43 @@ def visible_files(folder: Path, above: Sequence[str] = ()) -> Iterator[Path]:
 def read(source: Source) -> Iterator[Records]:
     if not source.path.is_dir():
         text = b"".join(block.data for block in source.blocks()).decode()
-        yield Records(
-            batch_of({"path": strings([source.name]), "text": strings([_visible_text(text, source.plain_path)])}),
-            lambda _: source.name,
-        )
+        yield Records.of({"path": [source.name], "text": [_visible_text(text, source.plain_path)]}, [source.name])
         return
     files = list(visible_files(source.path))
-    depth = len(source.path.parts)
-    labels = [file.parts[depth] if len(file.parts) > depth + 1 else "" for file in files]
-    if (
-        {"train"} < (names := {label.lower() for label in labels})
-        and names & _SPLITS != {"train"}
-        and any(len(file.parts) > depth + 2 for file in files)
-    ):
-        raise TextnbError(f"{source.name} holds parts of a corpus; give one, such as {Path(source.name, 'train')}")
-    sample = files[:: len(files) // 20 + 1]
-    if source.format == "mail" or (
-        source.format is None and (is_mail(source.path) or 2 * sum(map(is_mail, sample)) > len(sample))
-    ):
-        yield from mail.read_folder(source, len(files), labelled=any(labels))
+    labels = _labels(files, source)
+    labelled = any(labels.values())
+    if _holds_mail(files, source):
+        yield from mail.read_folder(source, len(files), labelled=labelled)
         return
-    labelled, done = any(labels), 0
-    for batch in _batches(zip(files, labels, strict=True), source):
-        done += len(batch)
+    special = [path for path in files if not path.is_file()]
+    source.irregularities.add("broken links and special files skipped", len(special), map(source.name_of, special))
+    for path in special:
+        del labels[path]
+    contents, done = ((path, _content(path, source)) for path in labels), 0
+    for group in in_groups(contents, lambda file: len(file[1]) + _LEAST_FILE_BYTES, BLOCK_BYTES):
+        done += len(group)
         source.share_read = done / max(len(files), 1)
-        yield _chunk(batch, labelled, source)
+        texts = dict(_texts(dict(group), source))
+        names = list(map(source.name_of, texts))
+        label_column = {"label": [labels[path] for path in texts]} if labelled else {}
+        yield Records.of({"path": names, **label_column, "text": texts.values()}, names)
 
 
-def _batches(files: Iterable[tuple[Path, str]], source: Source) -> Iterator[list[tuple[Path, str, bytes]]]:
-    batch, size = [], 0
-    for path, label in files:
-        if not path.is_file():
-            source.irregularities.add("broken links and special files skipped", 1, [source.name_of(path)])
-            continue
-        batch.append((path, label, _content(path, source)))
-        size += len(batch[-1][2]) + 500
-        if size >= BLOCK_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch
+def _labels(files: list[Path], source: Source) -> dict[Path, str]:
+    """The name of the top folder that each file is in, if any."""
+    depth = len(source.path.parts)
+    labels = {file: file.parts[depth] if len(file.parts) > depth + 1 else "" for file in files}
+    splits = _SPLITS.intersection(map(str.lower, labels.values()))
+    if "train" in splits and len(splits) > 1 and any(len(file.parts) > depth + 2 for file in files):
+        raise TextnbError(f"{source.name} holds parts of a corpus; give one, such as {Path(source.name, 'train')}")
+    return labels
+
+
+def _holds_mail(files: list[Path], source: Source) -> bool:
+    if source.format:
+        return source.format == "mail"
+    sample = files[:: len(files) // 20 + 1]
+    return is_mail(source.path) or 2 * sum(map(is_mail, sample)) > len(sample)
 
 
 def _content(path: Path, source: Source) -> bytes:
@@ -87,17 +86,16 @@ def _content(path: Path, source: Source) -> bytes:
     raise TextnbError(f"{source.name_of(path)} is longer than the limit of {MAX_ROW_BYTES >> 20} MB; split it")
 
 
-def _chunk(batch: list[tuple[Path, str, bytes]], labelled: bool, source: Source) -> Records:
+def _texts(contents: dict[Path, bytes], source: Source) -> Iterator[tuple[Path, str]]:
     guesses = [
         decoding.Guess(source.encoding, True)
         if source.encoding and not decoding.has_byte_order_mark(data)
         else decoding.guess_encoding(data)
-        for _, _, data in batch
+        for data in contents.values()
     ]
     # A file that is too short to be sure of may agree with its neighbours.
     sure = {guess.encoding for guess in guesses if guess.sure}
-    names, labels, texts = [], [], []
-    for (path, label, data), guess in zip(batch, guesses, strict=True):
+    for (path, data), guess in zip(contents.items(), guesses, strict=True):
         name = source.name_of(path)
         if decoding.is_binary(data) and not path.name.lower().endswith(".txt"):
             source.irregularities.add("files skipped for not being text", 1, [name])
@@ -111,19 +109,13 @@ def _chunk(batch: list[tuple[Path, str, bytes]], labelled: bool, source: Source)
                 raise decoding.unsure_of_encoding(name, guess) from None
             text = data.decode(guess.encoding, "replace")
             source.irregularities.add("files with bytes that were replaced", 1, [name])
-        names.append(name)
-        labels.append(label)
-        texts.append(_visible_text(text.removeprefix("\ufeff"), path))
-    columns = {"path": names, "label": labels, "text": texts} if labelled else {"path": names, "text": texts}
-    return Records(batch_of({name: strings(cells) for name, cells in columns.items()}), names.__getitem__)
+        yield path, _visible_text(text.removeprefix("\ufeff"), path)
 
 
 def _visible_text(text: str, path: Path) -> str:
-    if not (
-        path.name.lower().endswith((".html", ".htm", ".xhtml"))
-        or text[:200].lstrip().lower().startswith(("<!doctype html", "<html"))
-    ):
-        return text
-    from textnb.files.mail.html import read_html, skim_html
+    begins_as_page = text[:200].lstrip().lower().startswith(("<!doctype html", "<html"))
+    if begins_as_page or path.name.lower().endswith((".html", ".htm", ".xhtml")):
+        from textnb.files.mail.html import read_html  # slow to import
 
-    return (read_html if len(text) <= HTML_CHARACTERS else skim_html)(text).text
+        return read_html(text, room=HTML_CHARACTERS)[0]
+    return text

@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from textnb.files.columns import HEADER_NAMES, count_words, fold
-from textnb.files.schemas import renamed_field
 from textnb.files.source import Source
 
-Rows = Sequence[Sequence[str]]
+Grid = Sequence[Sequence[str]]  # rows of cells
 
 SAMPLE_ROWS = 200
 MOST_TITLE_ROWS = 20
@@ -24,32 +21,19 @@ class Header(NamedTuple):
     first_data_row: int
 
 
-def find_header(rows: Rows, source: Source, first_number: int = 1) -> Header:
-    at = None if source.header is False else _named_row(rows, source)
-    if at is None and source.header is not False:
-        at = _below_titles(rows)
-        below = [row for row in rows[at + 1 :] if _filled(row)]
-        if not (source.header or _looks_like_header(rows[at], below)):
-            at = None
-        elif not source.header:
-            source.assumptions.append(f"row {first_number + at} taken as the header (--no-header if it is not)")
-    if at is None:
+def find_header(rows: Grid, source: Source, first_number: int = 1) -> Header:
+    if source.header is False:
         return Header((), 0)
+    at = _named_row(rows, source)
+    if at is None:
+        at = _below_titles(rows)
+        if not source.header:
+            if not _looks_like_header(rows[at], [row for row in rows[at + 1 :] if _filled(row)]):
+                return Header((), 0)
+            source.assumptions.append(f"row {first_number + at} taken as the header (--no-header if it is not)")
     titles = [number for number, row in enumerate(rows[:at], first_number) if _filled(row)]
     source.irregularities.add("rows skipped above the header", len(titles), (f"row {number}" for number in titles))
     return Header(rows[at], at + 1)
-
-
-def schema_of(cells: Sequence[str], kinds: Sequence[pa.DataType]) -> pa.Schema:
-    """A column with no name goes by its number, and a repeated name gets that number too."""
-    fields: dict[str, pa.Field] = {}
-    for number, kind in enumerate(kinds, 1):
-        cell = cells[number - 1] if number <= len(cells) else str(number)
-        name = cell if cell.strip() else str(number)
-        while name in fields:
-            name += f".{number}"
-        fields[name] = renamed_field(name, cell, kind)
-    return pa.schema(fields.values())
 
 
 def count_known_names(row: Sequence[str], source: Source) -> int:
@@ -61,7 +45,7 @@ def _filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _named_row(rows: Rows, source: Source) -> int | None:
+def _named_row(rows: Grid, source: Source) -> int | None:
     """It takes two signs, as a title may say "Description" and a label may be "question"."""
     known = [count_known_names(row, source) for row in rows[:MOST_TITLE_ROWS]]
     for at in sorted((at for at, count in enumerate(known) if count), key=lambda at: known[at] < 2):
@@ -73,19 +57,19 @@ def _named_row(rows: Rows, source: Source) -> int | None:
     return None
 
 
-def _below_titles(rows: Rows) -> int:
+def _below_titles(rows: Grid) -> int:
     """The first row that is about as full as the table's rows are."""
     usual = Counter(filter(None, map(_filled, reversed(rows)))).most_common(1)
     least = usual[0][0] // 2 + 1 if usual else 0
     return next((at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if _filled(row) >= least), 0)
 
 
-def _recurs(row: Sequence[str], below: Rows) -> bool:
+def _recurs(row: Sequence[str], below: Grid) -> bool:
     cells = [fold(cell[:200]) for cell in row]
     return any(cell and cell == fold(other[:200]) for each in below for cell, other in zip(cells, each, strict=False))
 
 
-def _looks_like_header(row: Sequence[str], below: Rows) -> bool:
+def _looks_like_header(row: Sequence[str], below: Grid) -> bool:
     columns = [[cell for cell in column if cell.strip()] for column in zip_longest(*below, fillvalue="")]
     named = [(name, column) for name, column in zip(row, columns, strict=False) if name.strip() and column]
     if not named or _recurs(row, below):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from textnb.errors import TextnbError
-from textnb.files.formats.json_tables import records_in
+from textnb.files.columns import HEADER_NAMES, fold
 from textnb.files.formats.lines import split_lines
 from textnb.files.schemas import with_types_replaced
 from textnb.files.source import Block, Records, Source, peek
@@ -24,11 +24,12 @@ _BETWEEN_ARRAYS = re.compile(r"[\s,\ufeff\[\]]*")
 _KEY = re.compile(rb'"([^"\\]{0,100})" ?:')
 # Arrow takes strings that look like dates for times, and would spell them its own way.
 _TIMES_AS_TYPED = {pa.timestamp("s"): pa.string()}
+_WRAPPERS = ("data", "records", "rows", "items", "results", "examples", "documents")
 _MOST_KEYS = 1_000
 _SAMPLE_BYTES = 1 << 15
 
 
-class _Record(NamedTuple):
+class _Object(NamedTuple):
     values: dict[str, Any]
     written: str
     place: str
@@ -42,12 +43,12 @@ def read_array(source: Source) -> Iterator[Records]:
     """An array, a table in one object, or records that follow each other over any number of lines."""
     source.break_after = b"}"  # the whole file may be one line
     is_array = re.match(rb"\s*\[", source.first_block.data)
-    groups: Iterator[list[_Record]] = filter(None, _records(source.blocks(), source, _BETWEEN_ARRAYS))
+    groups: Iterator[list[_Object]] = filter(None, _objects(source.blocks(), source, _BETWEEN_ARRAYS))
     first = next(groups, [])
     following, groups = peek(groups)
-    if not (is_array or following) and len(first) == 1 and (inner := records_in(first[0].values)):
-        first = [_Record(each, json.dumps(each, ensure_ascii=False), f"record {n}") for n, each in enumerate(inner, 1)]
-    return (_chunk(records, source) for records in chain([first], groups))
+    if not (is_array or following) and len(first) == 1 and (inner := _table_in(first[0].values)):
+        first = [_Object(each, json.dumps(each, ensure_ascii=False), f"record {n}") for n, each in enumerate(inner, 1)]
+    return (_as_records(records, source) for records in chain([first], groups))
 
 
 def _parse_lines(block: Block, source: Source) -> Records:
@@ -57,7 +58,7 @@ def _parse_lines(block: Block, source: Source) -> Records:
         filled = pc.invert(pc.ascii_is_space(lines))
         lines, numbers = lines.filter(filled), numbers[to_numpy(filled)]
     if table is None or len(table) != len(lines):
-        return _chunk(list(chain.from_iterable(_records([block], source, _BETWEEN_RECORDS))), source)
+        return _as_records(list(chain.from_iterable(_objects([block], source, _BETWEEN_RECORDS))), source)
     return Records(one_batch(table), lambda row: f"line {block.line + numbers[row]}", lines)
 
 
@@ -91,7 +92,7 @@ def _parsed(data: bytes, schema: pa.Schema | None) -> pa.Table:
     )
 
 
-def _records(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) -> Iterator[list[_Record]]:
+def _objects(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) -> Iterator[list[_Object]]:
     decoder = json.JSONDecoder()
     text, line, tried, open_arrays = "", 0, 0, 0
     for block in chain(blocks, [None]):
@@ -117,9 +118,9 @@ def _records(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) 
                 raise source.error(line, "the JSON is nested too deeply, or a number is too long") from None
             written = text[at:end]
             if isinstance(value, dict):
-                records.append(_Record(value, written.replace("\n", " ").replace("\r", ""), f"line {line}"))
+                records.append(_Object(value, written.replace("\n", " ").replace("\r", ""), f"line {line}"))
             elif isinstance(value, str) and open_arrays <= 1:
-                records.append(_Record({"text": value}, f'{{"text": {written}}}', f"line {line}"))
+                records.append(_Object({"text": value}, f'{{"text": {written}}}', f"line {line}"))
             else:
                 raise source.error(line, 'each record must be an object, such as {"text": "...", "label": "..."}')
             at, line = end, line + written.count("\n")
@@ -130,7 +131,7 @@ def _records(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) 
         raise source.error(line, "the JSON array is not closed, so the file may be cut short; copy it again")
 
 
-def _chunk(records: list[_Record], source: Source) -> Records:
+def _as_records(records: list[_Object], source: Source) -> Records:
     keys = dict.fromkeys(chain.from_iterable(record.values for record in records))
     if len(keys) > _MOST_KEYS:
         raise TextnbError(f"{source.name}: the records have more than the limit of {_MOST_KEYS:,} keys; drop some")
@@ -141,6 +142,31 @@ def _chunk(records: list[_Record], source: Source) -> Records:
     return Records(batch_of(columns), places.__getitem__, strings(each.written for each in records))
 
 
-def _has_half_a_pair(record: _Record) -> bool:
+def _has_half_a_pair(record: _Object) -> bool:
     texts = (value for value in record.values.values() if isinstance(value, str) and not value.isascii())
     return any(map(HALF_PAIR.search, texts))
+
+
+def _table_in(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The records of a table that is one object, as pandas and web services write one. None for a single record."""
+    values = list(whole.values())
+    if not values:
+        return None
+    names, rows = whole.get("columns"), whole.get("data")
+    if isinstance(names, list) and _all_are(list, rows) and {len(row) for row in whole["data"]} == {len(names)}:
+        return [dict(zip(map(str, names), row, strict=True)) for row in whole["data"]]
+    lists = [key for key, value in whole.items() if _all_are(dict, value)]
+    if len(lists) == 1 and (fold(lists[0]) in _WRAPPERS or not any(isinstance(value, str) for value in values)):
+        return list(whole[lists[0]])
+    if _all_are(list, values) and len(set(map(len, values))) == 1 and not lists:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    if not _all_are(dict, values):
+        return None
+    if not (HEADER_NAMES.intersection(map(fold, whole)) or all(map(str.isdecimal, values[0]))):
+        return values
+    indices = dict.fromkeys(index for column in values for index in column)
+    return [{name: column.get(index) for name, column in whole.items()} for index in indices]
+
+
+def _all_are(kind: type, values: object) -> bool:
+    return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)

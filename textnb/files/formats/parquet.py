@@ -6,13 +6,12 @@ The metadata of single columns is never asked for, as pyarrow aborts the process
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import IO, Any
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.files.formats.header import schema_of
-from textnb.files.schemas import with_types_replaced
+from textnb.files.schemas import schema_of, with_types_replaced
 from textnb.files.source import BLOCK_BYTES, MOST_ROWS, Records, Source
 from textnb.support.arrow import is_string, to_numpy
 
@@ -21,16 +20,19 @@ _PLAIN_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_
 
 
 def read(source: Source) -> Iterator[Records]:
+    from pyarrow.parquet import ParquetFile  # slow to import
+
     try:
         with source.seekable() as stored:
-            file, size = _opened(stored), os.fstat(stored.fileno()).st_size
+            opened = partial(ParquetFile, stored, buffer_size=1 << 20, pre_buffer=False)
+            file, size = opened(), os.fstat(stored.fileno()).st_size
             width = file.metadata.num_columns
-            coded = _opened(stored, metadata=file.metadata, read_dictionary=range(width))
+            coded = opened(metadata=file.metadata, read_dictionary=range(width))
             groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
             # A run of equal values takes no room in the file, but does in memory.
             stated = [max(group.total_byte_size, 4 * width * group.num_rows) for group in groups]
             source.check_expansion(size, sum(stated))
-            yield _chunk(pa.RecordBatch.from_pylist([], file.schema_arrow), 0)  # the columns, if there are no rows
+            yield _as_records(pa.RecordBatch.from_pylist([], file.schema_arrow), 0)  # the columns, if there are no rows
             done = unpacked = 0
             for number, group in enumerate(groups):
                 usual, worst = _repeated_bytes(coded, number)
@@ -38,29 +40,25 @@ def read(source: Source) -> Iterator[Records]:
                 usual = max(usual, stated[number] // max(group.num_rows, 1))
                 most_rows = max(1, min(MOST_ROWS, BLOCK_BYTES // usual, _WORST_BATCH_BYTES // worst))
                 for rows in file.iter_batches(most_rows, [number], use_threads=False):
-                    source.check_expansion(size, unpacked := unpacked + rows.nbytes)
+                    unpacked += rows.nbytes
+                    source.check_expansion(size, unpacked)
                     rows.validate(full=True)
-                    chunk, done = _chunk(rows, done), done + len(rows)
+                    records = _as_records(rows, done)
+                    done += len(rows)
                     source.share_read = done / max(file.metadata.num_rows, done, 1)
-                    yield chunk
+                    yield records
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise source.damaged(error) from error
 
 
-def _opened(stored: IO[bytes], **options: Any) -> Any:
-    import pyarrow.parquet
-
-    return pyarrow.parquet.ParquetFile(stored, buffer_size=1 << 20, pre_buffer=False, **options)
-
-
-def _chunk(rows: pa.RecordBatch, before: int) -> Records:
+def _as_records(rows: pa.RecordBatch, before: int) -> Records:
     """With distinct names, and without string views, which most of Arrow's functions do not take."""
     columns = [column.cast(with_types_replaced(column.type, _PLAIN_TYPES)) for column in rows.columns]
     schema = schema_of(rows.schema.names, [column.type for column in columns])
     return Records(pa.RecordBatch.from_arrays(columns, schema=schema), lambda row: f"row {before + row + 1}")
 
 
-def _repeated_bytes(coded: Any, group: int) -> tuple[int, int]:
+def _repeated_bytes(coded: "pa.parquet.ParquetFile", group: int) -> tuple[int, int]:
     """What the strings in a row group's dictionaries, which are stored once, give a usual row and the longest."""
     usual = worst = 1
     with contextlib.suppress(OSError, pa.ArrowNotImplementedError, StopIteration):  # not every encoding has them

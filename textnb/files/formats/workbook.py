@@ -9,7 +9,7 @@ import pickle
 import sys
 from typing import Any
 
-Sheet = dict[int, list[Any]]  # the rows that hold anything, by their numbers; an empty cell is ""
+Sheet = dict[int, list[object]]  # the rows that hold anything, by their numbers; an empty cell is ""
 
 
 def _limit_memory(most_bytes: int) -> None:

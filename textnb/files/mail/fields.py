@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from textnb.files.mail import limits
 from textnb.files.mail.headers import DESCRIBING, FIELD_OF, header_end, header_text, known_headers, within_limits
-from textnb.files.mail.html import read_html, skim_html
-from textnb.files.mail.parts import Part, read_parts
+from textnb.files.mail.html import read_html
+from textnb.files.mail.parts import MimePart, read_parts
 
 FIELDS = ("subject", "from", "to", "received", "header", "body", "link", "mime", "attachment")
 
@@ -78,7 +78,7 @@ def _add_headers(lines: dict[str, list[str]], headers: Iterable[tuple[str, str]]
             lines["header"].append(name)
 
 
-def _add_parts(lines: dict[str, list[str]], parts: Iterable[Part]) -> None:
+def _add_parts(lines: dict[str, list[str]], parts: Iterable[MimePart]) -> None:
     room = limits.HTML_CHARACTERS
     for part in parts:
         if part.text is None:
@@ -88,8 +88,8 @@ def _add_parts(lines: dict[str, list[str]], parts: Iterable[Part]) -> None:
         lines["mime"].append(f"{part.content_type} {part.charset or ''} {part.encoding}")
         text = part.text
         if part.content_type == "text/html":
-            room -= len(text)
-            text, addresses = read_html(text) if room >= 0 else skim_html(text)
+            text, addresses = read_html(text, room=room)
+            room -= len(part.text)
             lines["link"] += _LINK.findall(" ".join(addresses))
         pieces = _LINK.split(text)
         lines["body"].append(" ".join(pieces[::2]))

@@ -1,11 +1,13 @@
-"""A message's header block: where it ends, and what its values say."""
+"""A message's header block: where it ends, what its values say, and the charsets that it declares."""
 
 import re
 from email.errors import HeaderParseError
 from email.header import decode_header
 
+import webencodings
+
+from textnb.files import decoding
 from textnb.files.mail import limits
-from textnb.files.mail.charsets import decode
 
 # Only the headers named here are read: other filters' verdicts and mailboxes' flags go by too many names to list.
 FIELD_OF = {
@@ -57,6 +59,15 @@ def unfolded(value: str) -> str:
     """On one line, and no longer than the standard library may be given."""
     # As bytes, because text would also be split at 0x85 and 0xA0, which may be half of a character.
     return b" ".join(value.encode("latin-1").split())[: limits.HEADER_CHARACTERS].decode("latin-1")
+
+
+def decode(content: bytes, charset: str | None) -> str:
+    """A charset means what the WHATWG table says. Without a usable one, the bytes are read as any file's are."""
+    encoding = webencodings.lookup(charset) if charset else None
+    if encoding is None or encoding.name == "replacement":
+        return decoding.decode(content)
+    # The standard decodes GBK as its superset, which Python's codec of that name does not.
+    return str(webencodings.decode(content, "gb18030" if encoding.name == "gbk" else encoding)[0])
 
 
 def header_text(value: str, charset: str | None) -> str:

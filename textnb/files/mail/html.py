@@ -2,7 +2,6 @@
 
 import re
 from html import unescape
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -25,16 +24,15 @@ _STRETCH = re.compile(r".{1,100000}[^&]*+", re.DOTALL)  # ends between entities,
 _ADDRESS = re.compile(r"""(?:href|src)\s*+=\s*+["']?([^\s"'>]+)""", _FLAGS)
 
 
-class Page(NamedTuple):
-    text: str
-    links: list[str]
-
-
-def read_html(source: str) -> Page:
-    source = _BREAKING.sub(" <", source)
-    if source.count("<") > _HARMLESS_TAGS:
-        source = _CLOSES_FORMATTING.sub("</x-", _OPENS_FORMATTING.sub("<x-", source))
-    tree = LexborHTMLParser(source)
+def read_html(source: str, *, room: int) -> tuple[str, list[str]]:
+    """The text and the links. A source longer than `room` is not parsed, so its hidden text is read too."""
+    spaced = _BREAKING.sub(" <", source)
+    if len(source) > room:
+        stretches = _STRETCH.findall(_MARKUP.sub("", spaced))
+        return "".join(map(unescape, stretches)), _ADDRESS.findall(source)
+    if spaced.count("<") > _HARMLESS_TAGS:
+        spaced = _CLOSES_FORMATTING.sub("</x-", _OPENS_FORMATTING.sub("<x-", spaced))
+    tree = LexborHTMLParser(spaced)
     links = []
     # Children go before their parents, so that no node is touched after it is gone.
     for node in reversed(tree.css(_OF_INTEREST)):
@@ -42,13 +40,7 @@ def read_html(source: str) -> Page:
         links.append(attributes.get("href") or attributes.get("src") or "")
         if node.tag in _UNSEEN or "hidden" in attributes or _hides(attributes.get("style"), node):
             node.decompose()
-    return Page(tree.text(), links[::-1])
-
-
-def skim_html(source: str) -> Page:
-    """For a part too large to parse: all of its text, hidden or not, in linear time."""
-    stretches = _STRETCH.findall(_MARKUP.sub("", _BREAKING.sub(" <", source)))
-    return Page("".join(map(unescape, stretches)), _ADDRESS.findall(source))
+    return tree.text(), links[::-1]
 
 
 def _hides(style: str | None, node: LexborNode) -> bool:

@@ -9,15 +9,12 @@ from io import FileIO
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from textnb.errors import TextnbError
-from textnb.files.decoding import is_binary, is_wide
+from textnb.files.decoding import is_binary
 from textnb.files.mail import limits
 from textnb.files.mail.headers import BLANK_LINE
-
-if TYPE_CHECKING:
-    from textnb.files.source import Source
 
 _log = logging.getLogger(__name__)
 
@@ -123,7 +120,9 @@ def _in_file(path: str, *, alone: bool, named: bool = False) -> Iterator[RawMess
         start = next(rest, b"")
         if start and not _BEGINS_AS_MAIL.match(start):
             if Path(path).is_file():
-                rest = _unwrapped(path)
+                from textnb.files.source import Source  # slow to import, and seldom needed
+
+                rest = Source(Path(path), path).narrow_pieces()
                 start = next(rest, b"")
             if not (alone or _BEGINS_AS_MAIL.match(start) or _has_common_headers(start)):
                 if not named or is_binary(start):
@@ -131,18 +130,10 @@ def _in_file(path: str, *, alone: bool, named: bool = False) -> Iterator[RawMess
                     return
                 _log.warning("%s has no mail headers, and is read as the text of one message", path)
         blocks = chain([start], rest)
-        yield from [RawMessage(path, read_one(blocks))] if alone else in_stream(blocks, path)
-
-
-def _unwrapped(path: str) -> Iterator[bytes]:
-    from textnb.files.source import Source  # slow to import, and seldom needed
-
-    return plain_blocks(Source(Path(path), path))
-
-
-def plain_blocks(source: "Source") -> Iterator[bytes]:
-    """Decompressed, and out of UTF-16. Any other encoding is left for each message to declare."""
-    return (block.data for block in source.blocks()) if is_wide(source.head) else source.pieces()
+        if alone:
+            yield RawMessage(path, read_one(blocks))
+        else:
+            yield from in_stream(blocks, path)
 
 
 def _has_common_headers(start: bytes) -> bool:

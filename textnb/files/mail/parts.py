@@ -11,11 +11,10 @@ from email.message import Message
 from email.parser import Parser
 from email.policy import Compat32
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from textnb.files.mail import limits
-from textnb.files.mail.charsets import decode
-from textnb.files.mail.headers import header_end, known_headers, unfolded
+from textnb.files.mail.headers import decode, header_end, known_headers, unfolded
 
 _BOUNDARY_LINE = re.compile(rb"\n--.*\n")
 # After a blank line, a line that cannot be a header begins content, which goes on at least until a line of dashes.
@@ -31,7 +30,7 @@ _CONTENT_HEADERS = {"content-type", "content-transfer-encoding", "content-dispos
 _ContentHeaders = tuple[tuple[str, str], ...]
 
 
-class Part(NamedTuple):
+class MimePart(NamedTuple):
     content_type: str
     charset: str | None
     encoding: str
@@ -73,7 +72,7 @@ class _Outline:
         return _MARK.sub(lambda mark: self._runs[int(mark[1])], text).encode("latin-1")
 
 
-def read_parts(headers: Iterable[tuple[str, str]], body: bytes) -> tuple[list[Part], bool]:
+def read_parts(headers: Iterable[tuple[str, str]], body: bytes) -> tuple[list[MimePart], bool]:
     """The parts in order, and whether the message is within the limits. `body` begins with its blank line."""
     content_headers = _content_headers(headers)
     if not _described(content_headers).content_type.startswith(("multipart/", "message/")):
@@ -112,18 +111,22 @@ def _with_usual_boundary(headers: _ContentHeaders, body: str) -> str:
     return "".join(f"{name}: {value}\n" for name, value in entity.raw_items()) + body
 
 
-def _leaves(entity: Message, outline: _Outline) -> Iterator[Part]:
+def _leaves(entity: Message, outline: _Outline) -> Iterator[MimePart]:
     if not entity.is_multipart() or entity.get_content_disposition() == "attachment":
         yield _part(_content_headers(entity.items()), outline.content_of(entity))
         return
-    children: Any = entity.get_payload()
+    children = _children(entity)
     if _wraps_original(children, outline):
-        children = children[1].get_payload()
+        children = _children(children[1])
     for child in children:
         yield from _leaves(child, outline)
 
 
-def _wraps_original(children: list[Any], outline: _Outline) -> bool:
+def _children(entity: Message) -> list[Message]:
+    return cast(list[Message], entity.get_payload())
+
+
+def _wraps_original(children: list[Message], outline: _Outline) -> bool:
     """By default SpamAssassin puts its verdict in the body, and attaches the message."""
     return (
         len(children) == 2
@@ -133,7 +136,7 @@ def _wraps_original(children: list[Any], outline: _Outline) -> bool:
     )
 
 
-def _longest_parts(body: bytes) -> list[Part]:
+def _longest_parts(body: bytes) -> list[MimePart]:
     """What can be had from a body whose structure is broken or too large: the pieces between lines of dashes."""
     pieces = dict.fromkeys(_BOUNDARY_LINE.split(body))
     parts = []
@@ -151,13 +154,15 @@ def _content_headers(headers: Iterable[tuple[str, str]]) -> _ContentHeaders:
     return tuple(first.items())
 
 
-def _part(headers: _ContentHeaders, content: bytes) -> Part:
+def _part(headers: _ContentHeaders, content: bytes) -> MimePart:
     part = _described(headers)
-    return part if part.text is None else Part(*part[:-1], decode(_untransferred(content, part.encoding), part.charset))
+    if part.text is None:
+        return part
+    return part._replace(text=decode(_untransferred(content, part.encoding), part.charset))
 
 
 @functools.lru_cache(256)  # most mail has one of a few descriptions
-def _described(headers: _ContentHeaders) -> Part:
+def _described(headers: _ContentHeaders) -> MimePart:
     """A part with these headers and no content."""
     entity = _entity(headers)
     content_type = entity.get_content_type()
@@ -169,7 +174,7 @@ def _described(headers: _ContentHeaders) -> Part:
     with contextlib.suppress(TypeError, ValueError):
         charset = entity.get_content_charset()
         filename = entity.get_filename("").encode(errors="replace").decode("latin-1")  # as bytes, like any header
-    return Part(content_type, charset, encoding, filename, "" if shown else None)
+    return MimePart(content_type, charset, encoding, filename, "" if shown else None)
 
 
 def _entity(headers: _ContentHeaders) -> Message:

@@ -3,7 +3,7 @@
 import io
 import math
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -74,19 +74,21 @@ def _is_too_long(text: str) -> bool:
     return len(text.encode("utf-16-le")) > 2 * MAX_CELL_LENGTH
 
 
-def _cells(column: pa.Array) -> list[Any]:
+def _cells(column: pa.Array) -> list[object]:
     typed = pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_boolean(column.type)
-    cells: list[Any] = (column if typed else as_text(column)).to_pylist()
-    return cells
+    return list((column if typed else as_text(column)).to_pylist())
 
 
-def _write_row(sheet: Any, row: int, cells: Any) -> None:
+def _is_exact(number: float) -> bool:
+    """Whether Excel can hold it as it is."""
+    return abs(number) < 10**_EXACT_DIGITS if isinstance(number, int) else math.isfinite(number)
+
+
+def _write_row(sheet: Any, row: int, cells: Iterable[object]) -> None:
     for column, cell in enumerate(cells):
         if isinstance(cell, bool):
             sheet.write_boolean(row, column, cell)
-        elif (isinstance(cell, float) and math.isfinite(cell)) or (
-            isinstance(cell, int) and abs(cell) < 10**_EXACT_DIGITS
-        ):
+        elif isinstance(cell, int | float) and _is_exact(cell):
             sheet.write_number(row, column, cell)
         elif isinstance(cell, str) and cell.startswith("<r>") and cell.endswith("</r>"):
             sheet.write_rich_string(row, column, "<", "r", cell[2:])  # XlsxWriter would take it for its own markup

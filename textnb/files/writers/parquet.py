@@ -1,7 +1,6 @@
 """Parquet, with a row group for each batch."""
 
 import contextlib
-from typing import Any
 
 import pyarrow as pa
 
@@ -15,7 +14,7 @@ _SHORT_VALUE_BYTES = 24
 
 
 class ParquetWriter(Writer):
-    _writer: Any = None
+    _writer: "pa.parquet.ParquetWriter" = None
 
     def encode(self, batch: Batch, added: pa.RecordBatch) -> pa.RecordBatch:
         columns = [*fitted(batch.rows, self.schema).columns, *added.columns]
