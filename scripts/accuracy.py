@@ -16,8 +16,6 @@ import platformdirs
 from corpus_folder import Part, read_part
 
 import textnb
-from textnb.evaluation.metrics import Evaluation, Outcomes
-from textnb.labels import encode_labels
 
 PEERS = {
     "MultinomialNB": peers.fit_multinomial,
@@ -41,8 +39,7 @@ def peer_accuracies(name: str, train: Part, test: Part, cache: Path) -> list[flo
 
 def accuracy_and_error(model: str, train: Part, test: Part) -> tuple[float, float]:
     classifier = textnb.Classifier(model).fit(train.texts, train.labels)
-    outcomes = Outcomes.of(classifier.labels, classifier.predict_log_proba(test.texts), *encode_labels(test.labels))
-    evaluation = Evaluation.of(outcomes)
+    evaluation = textnb.evaluate(classifier, test.texts, test.labels)
     return evaluation.accuracy, evaluation.ece
 
 

@@ -15,7 +15,7 @@ import peers
 from corpus_folder import Part, read_part
 
 import textnb
-from textnb.classifier.lessons import Batch, Origin
+from textnb import Examples, Origin
 from textnb.labelling import picking
 
 TARGETS = 0.9, 0.95, 0.99
@@ -71,7 +71,7 @@ def review(train: Part, test: Part) -> Iterator[str]:
         margins = picking.margins_of(classifier.predict_proba(rest.texts))
         candidates = picking.least_sure(margins, picking.candidate_count(REVIEWED))
         picks = candidates[picking.picked(rows_of(rest, candidates).texts, margins[candidates], REVIEWED)]
-        more = Batch(*rows_of(rest, range(len(picks)))), Batch(*rows_of(rest, picks), origin=Origin.REVIEW)
+        more = Examples(*rows_of(rest, range(len(picks)))), Examples(*rows_of(rest, picks), origin=Origin.PICKED)
         models = classifier, *(textnb.Classifier().fit_batches([first, batch]) for batch in more)
         runs.append([model.score(*test) for model in models])
     return (f"{100 * accuracy:.1f}" for accuracy in np.mean(runs, axis=0))

@@ -18,6 +18,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+LETTERS = str.maketrans("0123456789", "ÀÁÂÃÄÅÆÇÈÉ")  # texts that differ only in numbers would be near-copies
 
 
 @pytest.fixture(scope="session")
@@ -42,9 +43,8 @@ def topical():
         codes = chance.choice(len(labels), count, p=shares)
         own = 1000 + 150 * codes[:, None] + chance.integers(150, size=(count, length))
         words = np.where(chance.random((count, length)) < signal, own, chance.zipf(1.3, (count, length)) % 1000)
-        return [" ".join(np.base_repr(word, 36) for word in row) for row in words.tolist()], [
-            labels[code] for code in codes
-        ]
+        spelt = [" ".join(np.base_repr(word, 36).translate(LETTERS) for word in row) for row in words.tolist()]
+        return spelt, [labels[code] for code in codes]
 
     return make
 

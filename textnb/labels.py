@@ -1,14 +1,17 @@
-"""Labels: known by their canonical names, and handed back as they were given."""
+"""Labels: known by one name whatever their type or route, and handed back as they were given."""
 
-import functools
 import numbers
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from textnb.errors import TextnbError
-from textnb.support.arrays import Array, arrow_column
+from textnb.support.arrays import Array
+from textnb.support.frames import arrow_column, is_missing
+from textnb.support.threads import cached
 
 
 def label_name(label: object) -> str:
@@ -24,10 +27,20 @@ def label_name(label: object) -> str:
     return str(label)
 
 
+def plain_name(name: str) -> str:
+    """The name of a label, a column or a field without the differences that people do not mean: case, width, spaces."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+
+
+def spelling_key(spelling: str) -> str:
+    """Equal for the ways in which people type one label. `1.0` is how pandas writes 1 in a column that has blanks."""
+    return re.sub(r"(?<=\d)\.0$|(?<=[^\W\d])[.。]$", "", plain_name(spelling))
+
+
 class Labels:
     """A sorted set, so that nothing depends on the order in which labels arrive. The first of a name is kept."""
 
-    def __init__(self, values: Iterable[Any] = ()) -> None:
+    def __init__(self, values: Iterable[object] = ()) -> None:
         by_name: dict[str, Any] = {}
         for value in values:
             by_name.setdefault(label_name(value), value.item() if isinstance(value, np.generic) else value)
@@ -36,26 +49,36 @@ class Labels:
         self.values = tuple(by_name[name] for name in self.names)
         self._places = {name: place for place, name in enumerate(self.names)}
 
+    @classmethod
+    def union(cls, sets: Iterable["Labels"]) -> "Labels":
+        first, *others = dict.fromkeys(sets)
+        if all(other.names == first.names for other in others):
+            return first
+        return cls(value for labels in (first, *others) for value in labels.values)
+
     def __len__(self) -> int:
         return len(self.names)
 
     def __or__(self, other: "Labels") -> "Labels":
-        return Labels(self.values + other.values)
+        return Labels.union([self, other])
 
     def __contains__(self, label: object) -> bool:
         return label_name(label) in self._places
 
-    def places(self, labels: Iterable[Any]) -> Array:
+    def places(self, labels: Iterable[object]) -> Array:
         try:
             return np.array([self._places[label_name(label)] for label in labels], np.int32)
         except KeyError as error:
             known = ", ".join(self.names[:20]) + ", ..." * (len(self) > 20)
             raise TextnbError(f"the model has no label {error}; it has {known}") from None
 
+    def places_of(self, other: "Labels") -> Array:
+        return np.arange(len(self), dtype=np.int32) if other.names == self.names else self.places(other.names)
+
     def take(self, marked: Array) -> "Labels":
         return Labels(value for value, kept in zip(self.values, marked, strict=True) if kept)
 
-    @functools.cached_property
+    @cached
     def array(self) -> Array:
         """Numbers of one type get NumPy's type; anything else stays an object."""
         if set(map(type, self.values)) in ({int}, {float}, {bool}):
@@ -68,13 +91,13 @@ class Labels:
         return [value if type(value) in (int, float, bool) else name for value, name in pairs]
 
 
-def encode_labels(labels: Any) -> tuple[Labels, Array]:
+def encode_labels(labels: Iterable[object] | None) -> tuple[Labels, Array]:
     """The distinct labels of any column or iterable, and each document's place among them."""
     if labels is None or isinstance(labels, str | bytes):
         raise TextnbError("learning requires y to be passed, but the target y is None or one string; give a list")
     distinct, codes = _factorize(labels)
     for code, label in enumerate(distinct):
-        if label is None or type(label).__name__ == "NAType" or label != label or label in ("", np.inf, -np.inf):
+        if is_missing(label) or label in ("", np.inf, -np.inf):
             raise TextnbError(f"document {np.argmax(codes == code) + 1} has no label; label it or leave it out")
     found = Labels(distinct)
     return found, found.places(distinct)[codes]
@@ -82,7 +105,8 @@ def encode_labels(labels: Any) -> tuple[Labels, Array]:
 
 def _factorize(labels: Any) -> tuple[Sequence[Any], Array]:
     if (column := arrow_column(labels)) is not None and not column.type.num_fields:
-        encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        plain = column.cast(getattr(column.type, "value_type", column.type))  # a dictionary may list unused labels
+        encoded = plain.combine_chunks().dictionary_encode(null_encoding="encode")
         return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices)
     if hasattr(labels, "__array__") and column is None:
         array = np.asarray(labels)

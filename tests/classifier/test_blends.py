@@ -1,5 +1,3 @@
-import logging
-
 import numpy as np
 import pytest
 
@@ -73,29 +71,19 @@ def test_copies_do_not_vouch_for_each_other(topical):
     assert classifier.summary()["held_out_accuracy"] < 0.65
 
 
-def test_learning_and_merging_then_calibrating_is_training_once(topical, caplog):
+def test_learning_and_merging_then_calibrating_is_training_once(topical):
     old, new, test = topical(300), topical(300, labels="abc", seed=1), topical(50, labels="abc", seed=2)[0]
     everything = old[0] + new[0], old[1] + new[1]
     expected = Classifier().fit(*everything).predict_proba(test)
     for changed in Classifier().fit(*old).partial_fit(*new), Classifier().fit(*old).merge(Classifier().fit(*new)):
-        assert changed.summary()["stale"] and ("textnb.classifier.knowledge", logging.WARNING) in [
-            record[:2] for record in caplog.record_tuples
-        ]
         assert changed.score(*topical(300, labels="abc", seed=3)) > 0.7
         np.testing.assert_allclose(changed.calibrate(*everything).predict_proba(test), expected, atol=1e-6)
-        assert not changed.summary()["stale"]
 
 
 def test_learning_then_forgetting_leaves_the_same_answers(topical):
     classifier, new, test = Classifier().fit(*topical(300)), topical(99, labels="abc", seed=1), topical(50, seed=2)[0]
     before = classifier.predict_proba(test)
     assert np.array_equal(classifier.partial_fit(*new).forget(*new).predict_proba(test), before)
-
-
-def test_replacing_the_documents_makes_it_stale_though_their_number_is_the_same(topical):
-    texts, labels = topical(600)
-    classifier = Classifier().fit(texts[:400], labels[:400]).forget(texts[:200], labels[:200])
-    assert classifier.partial_fit(texts[400:], labels[400:]).summary()["stale"]
 
 
 def test_hybrid_refuses_to_change(topical):

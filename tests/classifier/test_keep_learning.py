@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 import textnb
 from textnb import Classifier, TextnbError
-from textnb.classifier import lessons
 from textnb.models.catalogue import EVENT_MODELS
-from textnb.text import documents
+from textnb.text import documents, encoder
 
 WORDS = ["win", "cash", "lunch", "meeting", "猫", "北京", "!"]
 texts = st.lists(st.sampled_from(WORDS), max_size=6).map(" ".join)
@@ -31,15 +30,15 @@ def columns(some_rows):
 
 def state(classifier):
     """Counts by name, and answers."""
-    knowledge = classifier.knowledge_
-    counts = knowledge.counts
-    cells = dict(zip(knowledge.vocabulary.names(), (counts.cells / counts.unit).toarray().tolist(), strict=True))
+    memory = classifier.trained_.memory
+    counts = memory.counts
+    cells = dict(zip(memory.vocabulary.names(), (counts.cells / counts.unit).toarray().tolist(), strict=True))
     answers = classifier.predict_log_proba([" ".join(WORDS), "cash win win", ""]).round(10).tolist()
     return (
         counts.labels.names,
         (counts.documents / counts.unit).tolist(),
         cells,
-        knowledge.fingerprints.tolist(),
+        memory.fingerprints.tolist(),
         answers,
     )
 
@@ -73,7 +72,7 @@ def test_threads_and_chunks_do_not_show(monkeypatch):
     labels = chance.integers(5, size=600)
     usual = state(Classifier("multinomial", ngrams=2).fit(many, labels))
     monkeypatch.setattr(documents, "_CHUNK_BYTES", 700)
-    monkeypatch.setattr(lessons, "_LEAST_ENTRIES", 100)
+    monkeypatch.setattr(encoder, "_LEAST_ENTRIES", 100)
     for threads in "1", "6":
         monkeypatch.setenv("TEXTNB_THREADS", threads)
         assert state(Classifier("multinomial", ngrams=2).fit(iter(many), iter(labels))) == usual
@@ -123,7 +122,7 @@ def test_threads_learn_and_predict_at_once():
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(work, range(60))) == {"a"}
-    assert classifier.knowledge_.counts.documents.tolist() == [61, 1]
+    assert classifier.trained_.memory.counts.documents.tolist() == [61, 1]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -25,7 +25,7 @@ def test_a_saved_model_gives_the_same_answers(tmp_path, model, labels):
     assert [(type(label), label) for label in loaded.predict(TEXTS).tolist()] == [
         (type(label), label) for label in labels
     ]
-    assert clone(loaded).fit(TEXTS, labels).knowledge_.settings() == original.knowledge_.settings()
+    assert clone(loaded).fit(TEXTS, labels).trained_.settings() == original.trained_.settings()
 
 
 def test_a_tokenizer_function_must_be_given_again(tmp_path):

@@ -17,7 +17,10 @@ def test_flipped_labels_come_first(topical):
         assert suspect.probability < suspect.confidence
         words = suspect.words.upper().split(", ")
         assert all(word in texts[suspect.row] for word in words)
-        owners = [(int(word, 36) - 1000) // 150 for word in " ".join(words).split()]
+        owners = [
+            (int(word.translate(str.maketrans("ÀÁÂÃÄÅÆÇÈÉ", "0123456789")), 36) - 1000) // 150
+            for word in " ".join(words).split()
+        ]
         assert "abc".index(suspect.suggested) in owners
 
 

@@ -63,7 +63,7 @@ def test_copies_do_not_vouch_for_each_other():
 
 
 def test_a_large_corpus_is_judged_on_the_same_sample_in_any_order(spam, monkeypatch):
-    monkeypatch.setattr(trial, "MAX_LEFT_OUT", 80)
+    monkeypatch.setattr(trial, "MOST_JUDGED", 80)
     forward, backward = (
         textnb.compare(spam[0][::step], spam[1][::step], models=["multinomial"]).best.evaluation for step in (1, -1)
     )

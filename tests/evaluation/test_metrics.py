@@ -4,13 +4,15 @@ from scipy import stats
 from sklearn import metrics
 
 from textnb import Classifier
-from textnb.evaluation.metrics import Evaluation, Outcomes, evaluate, joined, outcomes_of
+from textnb.evaluation.metrics import Evaluation, evaluate, joined
+from textnb.examples import Examples, Targets
 from textnb.labels import encode_labels
+from textnb.models.outcomes import Outcomes
 
 
 def measured(truth, probabilities):
     labels, codes = encode_labels(truth)
-    return Evaluation.of(Outcomes.of(labels, np.log(probabilities), labels, codes))
+    return Evaluation.of(Outcomes.of(labels, np.log(probabilities), Targets.of(labels, codes)))
 
 
 def test_nine_ham_and_one_spam_all_called_ham():
@@ -41,6 +43,6 @@ def test_agrees_with_scikit_learn(label_count):
 def test_a_label_that_was_never_learnt_is_a_mistake_in_any_batch():
     classifier = Classifier("multinomial").fit(["win", "lunch"], [1, 2])
     whole = evaluate(classifier, ["win", "lunch", "lunch"], ["1", "2", "0"])
-    parts = [outcomes_of(classifier, ["win", "lunch"], ["1", "2"]), outcomes_of(classifier, ["lunch"], ["0"])]
+    parts = [classifier.outcomes(Examples(*part)) for part in ((["win", "lunch"], ["1", "2"]), (["lunch"], ["0"]))]
     assert whole.to_json() == Evaluation.of(joined(parts)).to_json()
     assert (whole.accuracy, whole.labels["0"].recall, whole.roc_auc) == (pytest.approx(2 / 3), 0, None)

@@ -5,9 +5,10 @@ from sklearn import metrics
 
 from textnb import TextnbError
 from textnb.evaluation import luck
-from textnb.evaluation.metrics import Outcomes
 from textnb.evaluation.ranking import Attempt, Candidate, Ranking
+from textnb.examples import Targets
 from textnb.labels import Labels
+from textnb.models.outcomes import Outcomes
 
 AUTO = Candidate("auto")
 
@@ -16,13 +17,13 @@ def simulated(truth, skill, chance, sharpness=1):
     size = truth.max() + 1
     logs = special.log_softmax(sharpness * (skill * np.eye(size)[truth] + chance.normal(size=(len(truth), size))), 1)
     labels = Labels("abcdef"[:size])
-    return Outcomes.of(labels, logs, labels, truth), logs
+    return Outcomes.of(labels, logs, Targets.of(labels, truth)), logs
 
 
 def ranked(outcomes, metric="accuracy", groups=None):
     """The first outcomes are those of `auto`."""
     candidates = [AUTO, *(Candidate("multinomial", alpha) for alpha in range(1, len(outcomes)))]
-    attempts = [Attempt(candidate, own, 0) for candidate, own in zip(candidates, outcomes, strict=True)]
+    attempts = [Attempt(candidate, own, 0, "test") for candidate, own in zip(candidates, outcomes, strict=True)]
     return Ranking.of(attempts, np.arange(len(outcomes[0].truth)) if groups is None else groups, metric, AUTO)
 
 

@@ -66,10 +66,10 @@ def test_mail_is_quoted_only_on_request(textnb_command, corpora, tmp_path):
 
 def test_words_are_ranked_by_mutual_information(corpora):
     trial = textnb.compare(*textnb.read(corpora / "topics_en.jsonl"), models=["multinomial"], alphas=[1]).trial
-    split = next(curves._splits(trial))
-    split = split._replace(train=split.train[:, :150])
-    ours = curves._information(trial, split) / len(split.codes)
-    theirs = mutual_info_classif(split.train.toarray() > 0, split.codes, discrete_features=True)
+    examples = next(curves._splits(trial.words)).train
+    examples = examples.only(np.arange(len(examples.known.vocabulary)) < 150)
+    ours = curves._information(examples) / len(examples)
+    theirs = mutual_info_classif(examples.encoded.words.toarray() > 0, examples.targets.codes, discrete_features=True)
     np.testing.assert_allclose(ours - ours[0], theirs - theirs[0], atol=1e-12)
 
 

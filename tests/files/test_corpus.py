@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
+from textnb import Origin
 from textnb.cli.data import FORMATS
 from textnb.errors import TextnbError
 from textnb.files import source
-from textnb.files.columns import Hints
 from textnb.files.corpus import Corpus, read
 from textnb.files.formats.detect import READERS
+from textnb.files.hints import Hints
 
 
 def table(header, row, count=30):
@@ -38,7 +39,7 @@ def test_plain_columns_are_found_and_the_choice_is_told(save, caplog, header, ro
 
 @pytest.mark.parametrize(
     ("header", "row", "option"),
-    [("a,b,c", "{text},{text},{odd}", "--text"), ("a,b,c", "{text},{odd},{odd}", "--label")],
+    [("a,b,c", "{text},{text},{odd}", "text="), ("a,b,c", "{text},{odd},{odd}", "label=")],
 )
 def test_unclear_columns_are_listed(save, header, row, option):
     path = save("a.csv", table(header, row))
@@ -60,7 +61,7 @@ def test_a_table_has_its_label_last(save):
     path = save("a.csv", table("colour,size,ripe", "red{odd},{n}.5,{odd}"))
     assert Corpus(path).is_table
     assert read(path)[0][0] == {"colour": "red0", "size": "0.5"}
-    with pytest.raises(TextnbError, match="--text"):
+    with pytest.raises(TextnbError, match="text="):
         Corpus(save("b.csv", table("a,b,c", "{n},{n},{odd}"))).whole()
 
 
@@ -176,5 +177,5 @@ def test_a_review_sheet_has_its_few_labels_last(save):
     rows = "".join(f"text number {n} here,{n % 2},{'ab'[n] if n < 2 else ''},a,1,false,true\n" for n in range(40))
     path = save("a.csv", f"text,kind,verdict,predicted,confidence,unsure,picked_for_review\n{rows}")
     assert read(path)[1] == ["a", "b"]
-    assert not Corpus(path).columns.label_is_predicted
-    assert Corpus(path, label="predicted").columns.label_is_predicted
+    assert Corpus(path).columns.origin == Origin.PICKED
+    assert Corpus(path, label="predicted").columns.origin == Origin.MACHINE

@@ -63,6 +63,6 @@ def test_foreign_and_newer_files_are_told_apart(tmp_path):
     (tmp_path / "data.csv").write_text("text,label\n")
     with pytest.raises(NotAModelError):
         read_header(tmp_path / "data.csv")
-    (tmp_path / "m").write_bytes(b"\x89textnb\n" + struct.pack("<IQQ", 2, 0, 0))
-    with pytest.raises(TextnbError, match=r"version 2.*upgrade"):
+    (tmp_path / "m").write_bytes(b"\x89textnb\n" + struct.pack("<IQQ", 3, 0, 0))
+    with pytest.raises(TextnbError, match=r"version 3.*upgrade"):
         read_header(tmp_path / "m")

@@ -58,7 +58,7 @@ def test_chinese_labels_beside_english_are_never_read_as_accents(save, corpora):
     try:
         assert set(read(path)[1]) == {"好评", "差评"}
     except TextnbError as error:
-        assert "--encoding" in str(error)
+        assert "encoding=" in str(error)
 
 
 def test_the_first_accent_may_be_cut_by_a_block(save, small_blocks):
@@ -68,7 +68,7 @@ def test_the_first_accent_may_be_cut_by_a_block(save, small_blocks):
 @pytest.mark.parametrize(("encoding", "text"), [("utf-8", SIMPLIFIED), ("utf-8", WESTERN), ("gbk", SIMPLIFIED)])
 def test_damage_is_refused_until_the_encoding_is_named(save, caplog, encoding, text):
     path = save("a.txt", f"{text}\n".encode(encoding) * 2 + b"bad \xff\n")
-    with pytest.raises(TextnbError, match=r"a\.txt.*--encoding"):
+    with pytest.raises(TextnbError, match=r"a\.txt.*encoding="):
         read(path, labelled=False)
     assert read(path, labelled=False, encoding=encoding)[0] == [text, text, "bad \ufffd"]
     assert "replaced: 1 (line 3)" in caplog.text

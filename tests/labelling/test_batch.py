@@ -131,7 +131,7 @@ def test_what_excel_would_cut_is_refused(labelled, monkeypatch):
 
 
 def test_taken_names_ask_for_a_prefix(labelled):
-    with pytest.raises(TextnbError, match="--prefix"):
+    with pytest.raises(TextnbError, match="prefix='new_'"):
         labelled("text,Confidence\nwin,1\n", "csv")
     assert labelled("text,Confidence\nwin,1\n", "csv", prefix="nb_")[0]["nb_predicted"] == "spam"
 

@@ -45,8 +45,8 @@ def test_the_same_model_as_on_one_machine(scheduler, shards, topical, textnb_com
     assert status == 0 and "4.csv: rows skipped for having no label: 1 (line 2)" in err
     one, many = textnb.load(tmp_path / "one"), textnb.load(tmp_path / "many")
     texts = topical(200, labels="abcd", seed=9)[0]
-    assert many.classes_.tolist() == ["a", "b", "c", "d"] and not many.knowledge_.updated
-    assert np.array_equal(many.knowledge_.fingerprints, one.knowledge_.fingerprints)
+    assert many.classes_.tolist() == ["a", "b", "c", "d"] and not many.trained_.updated
+    assert np.array_equal(many.trained_.memory.fingerprints, one.trained_.memory.fingerprints)
     np.testing.assert_allclose(many.predict_proba(texts), one.predict_proba(texts), atol=1e-6)
 
 
@@ -88,7 +88,7 @@ def test_a_worker_is_killed_midway(scheduler, shards, tmp_path):
     textnb.label(one, shards, tmp_path / "one.jsonl")
     trigger.touch()
     many = textnb.fit_on_cluster(Classifier("multinomial", tokenizer=cut), shards, scheduler)
-    assert not trigger.exists() and np.array_equal(many.knowledge_.fingerprints, one.knowledge_.fingerprints)
+    assert not trigger.exists() and np.array_equal(many.trained_.memory.fingerprints, one.trained_.memory.fingerprints)
     trigger.touch()
     textnb.label_on_cluster(many, shards, tmp_path / "out", scheduler)
     assert not trigger.exists() and predictions(tmp_path / "out") == predictions(tmp_path / "one.jsonl")

@@ -37,7 +37,7 @@ def job(request, apart, corpora, tmp_path_factory, monkeypatch):
     arguments = COMMANDS[request.param].split()
     target = Path(next(argument for argument in arguments if argument.startswith("target")))
     model = "auto" if request.param == "calibrate" else "multinomial"
-    earlier = "compare new.csv --report" if request.param == "report" else f"train in.csv few.csv --model {model} -o"
+    earlier = "compare in.csv --report" if request.param == "report" else f"train in.csv few.csv --model {model} -o"
     assert run([*earlier.split(), str(target)]) == 0
     before = target.read_bytes()
     assert run(arguments) == 0  # here, so that the children import and compile nothing

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import textnb
 from textnb import TableClassifier, TextnbError
-from textnb.classifier.tables import knowledge
+from textnb.tables import encoder
 from textnb.tables.binning import bin_edges
 from textnb.tables.numbers import numbers_of
 
@@ -91,7 +91,7 @@ def test_a_given_decimal_mark_outranks_that_of_other_columns():
     classifier = TableClassifier("gaussian", decimal=",").fit(
         {"x": ["0.5", "2.5"], "y": ["1,250", "3,500"]}, ["a", "b"]
     )
-    assert classifier.knowledge_.scorer.normals.means.tolist() == [[0.5, 1.25], [2.5, 3.5]]
+    assert classifier.trained_.model.normals.means.tolist() == [[0.5, 1.25], [2.5, 3.5]]
 
 
 def test_a_column_that_is_spelt_in_another_way_is_named_once(caplog):
@@ -163,13 +163,13 @@ def test_bins_hold_equal_shares():
 
 
 def test_bins_fit_the_whole_of_a_sorted_stream(monkeypatch):
-    monkeypatch.setattr(knowledge, "_CELLS_JUDGED", 1)
+    monkeypatch.setattr(encoder, "_CELLS_JUDGED", 1)
     batches = (({"x": np.arange(start, start + 30) + 0.5}, LABELS) for start in (0, 30, 60))
     assert textnb.TAN(bins=3).fit_batches(batches).summary()["columns"]["x"]["bins"][1] == "[30.5, 60.5)"
 
 
 def test_a_type_that_later_rows_belie_gets_a_warning(monkeypatch, caplog):
-    monkeypatch.setattr(knowledge, "_CELLS_JUDGED", 1)
+    monkeypatch.setattr(encoder, "_CELLS_JUDGED", 1)
     TableClassifier().fit_batches([({"x": [0, 1] * 15}, LABELS), ({"x": np.arange(300) / 7}, LABELS * 10)])
     assert "'x' is taken as categories, but has many different numbers" in caplog.text
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import textnb
-from textnb.evaluation import cross_validation
+from textnb.evaluation import trial
 from textnb.tables.catalogue import TABLE_MODELS
 
 
@@ -130,13 +130,14 @@ def test_compare_ends_with_the_command_that_trains_the_winner(table, run, tmp_pa
 
 def test_cross_validation_of_ten_rows_equals_retraining_without_each(made_up):
     rows, labels = made_up[0][["colour", "price"]][:10], made_up[1][:10]
-    comparison = textnb.compare(rows, labels, models="tan", alphas=[0.5], bins=2)
+    rows, types = rows.assign(price=rows["price"] > rows["price"].median()), {"price": "category"}
+    comparison = textnb.compare(rows, labels, models="tan", alphas=[0.5], types=types)
     logs = []
     for row in range(10):
-        classifier = textnb.TAN(0.5, bins=2).fit(rows.drop(row), np.delete(labels, row))
+        classifier = textnb.TAN(0.5, types=types).fit(rows.drop(row), np.delete(labels, row))
         logs.append(textnb.evaluate(classifier, rows[row : row + 1], labels[row : row + 1]).log_loss)
     assert comparison.best.evaluation.log_loss == pytest.approx(np.mean(logs))
-    assert comparison.classifier().bins == 2
+    assert comparison.classifier().types == types
 
 
 def test_compare_claims_nothing_on_shuffled_labels(made_up):
@@ -150,11 +151,11 @@ def test_a_label_with_one_row_counts_as_a_mistake():
 
 
 def test_only_some_folds_of_a_large_table_are_scored(suited, monkeypatch):
-    monkeypatch.setattr(cross_validation, "MAX_LEFT_OUT", 20)
-    assert textnb.compare(*suited("gaussian"), models="gaussian").summary().endswith("on 24 rows.")
+    monkeypatch.setattr(trial, "MOST_JUDGED", 20)
+    assert textnb.compare(*suited("gaussian"), models="gaussian").summary().endswith("on 20 rows.")
 
 
 def test_columns_of_text_are_compared_as_text(made_up):
     rows, labels = made_up[0][["note", "colour"]], made_up[1]
     assert textnb.compare(rows, labels, alphas=[1], models="mixed").trial is None
-    assert textnb.compare(rows, labels, alphas=[1], ngrams=1).method == "leave-one-out"
+    assert textnb.compare(rows, labels, alphas=[1], ngrams=1).method == "10-fold cross-validation"

@@ -11,7 +11,8 @@ import pytest
 
 import textnb
 from textnb import TableClassifier, TextnbError
-from textnb.classifier.tables import knowledge, scorer
+from textnb.models.columns import model as table_model
+from textnb.tables import encoder
 from textnb.tables.catalogue import TABLE_MODELS
 
 pytestmark = pytest.mark.parametrize("model", TABLE_MODELS)
@@ -39,10 +40,10 @@ def test_learning_forgetting_and_merging_are_exact(model, suited):
 def test_a_row_that_was_never_learnt_cannot_be_forgotten(model, suited):
     rows, labels = suited(model)
     classifier = TableClassifier(model).fit(rows, labels)
-    before = classifier.knowledge_
+    before = classifier.trained_
     with pytest.raises(TextnbError, match="never learnt"):
         classifier.forget(rows[:1].assign(**{rows.columns[0]: "7"}), labels[:1])
-    assert classifier.knowledge_ is before
+    assert classifier.trained_ is before
 
 
 def test_batches_and_slices_change_nothing(model, suited, monkeypatch):
@@ -50,8 +51,8 @@ def test_batches_and_slices_change_nothing(model, suited, monkeypatch):
     types = TableClassifier(model).fit(rows, labels).types_
     rows, labels = rows.iloc[np.tile(np.arange(len(rows)), 20)], np.tile(labels, 20)
     expected = TableClassifier(model, types=types).fit(rows, labels).predict_joint_log_proba(rows)
-    monkeypatch.setattr(knowledge, "_CELLS_AT_ONCE", 1)
-    monkeypatch.setattr(scorer, "_TERMS_AT_ONCE", 1)
+    monkeypatch.setattr(encoder, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(table_model, "_TERMS_AT_ONCE", 1)
     batches = [(rows[start:end], labels[start:end]) for start, end in ((0, 1), (1, 1), (1, 2300), (2300, None))]
     found = TableClassifier(model, types=types).fit_batches(batches).predict_joint_log_proba(rows)
     assert np.allclose(found, expected, 0, 1e-12)
@@ -144,7 +145,7 @@ def test_threads_may_learn_and_predict_at_once(model, suited):
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system has no fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_can_use_threads_too(model, suited, monkeypatch):
-    monkeypatch.setattr(scorer, "_TERMS_AT_ONCE", 1)
+    monkeypatch.setattr(table_model, "_TERMS_AT_ONCE", 1)
     rows, labels = suited(model)
     classifier, context = TableClassifier(model).fit(rows, labels), multiprocessing.get_context("fork")
     expected, (ours, theirs) = classifier.predict(rows).tolist(), context.Pipe()

@@ -46,9 +46,9 @@ def many_labels_and_columns(header, arrays):
         lambda header, arrays: header["schema"].update(edges={"wind": [2, 1]}),
         lambda header, arrays: header["counts"]["labels"].pop(),
         lambda header, arrays: header["counts"].update(documents=[0, 0]),
-        lambda header, arrays: header["moments"]["walk"].pop(),
-        lambda header, arrays: header["moments"]["walk"].__setitem__(0, "1p99999999999"),
-        lambda header, arrays: header["moments"]["walk"].__setitem__(-1, "0p0"),
+        lambda header, arrays: header["moments"]["sums"]["walk"].pop(),
+        lambda header, arrays: header["moments"]["sums"]["walk"].__setitem__(0, "1p99999999999"),
+        lambda header, arrays: header["moments"]["sums"]["walk"].__setitem__(-1, "0p0"),
         lambda header, arrays: arrays.update(row_lengths=arrays["row_lengths"].astype(np.int64) << 40),
         lambda header, arrays: arrays.update(cell_labels=arrays["cell_labels"] + 2),
     ],
@@ -65,7 +65,7 @@ def test_a_file_with_lying_sizes_is_refused(lie, tmp_path):
 def spoil(header, arrays, chance):
     """Change one entry of the header, at any depth, or of an array."""
     if chance.random() < 0.3:
-        array = arrays[chance.choice(sorted(arrays))].ravel()
+        array = arrays[chance.choice([name for name in sorted(arrays) if arrays[name].size])].ravel()
         array[chance.randrange(len(array))] = chance.choice([0, 1, 2, 31, 48, 100])
         return
     holder, key = header, chance.choice(sorted(header))

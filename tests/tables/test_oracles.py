@@ -18,6 +18,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import textnb
+from textnb.examples import Targets
 from textnb.labels import Labels
 from textnb.models.counts import FIXED_POINT
 from textnb.models.moments import FRACTION_BITS, Moments
@@ -133,7 +134,7 @@ def test_tan_follows_its_formula(chained):
 def test_the_sums_of_any_floats_are_exact(cells):
     cells = cells[:15]
     numbers, codes, weights = map(np.array, zip(*cells, strict=True))
-    moments = Moments.tally(np.array([numbers, -numbers]), Labels([0, 1]), codes, weights.astype(float))
+    moments = Moments.tally(np.array([numbers, -numbers]), "ab", Targets.of(Labels([0, 1]), codes, weights))
     for label, (column, sign) in itertools.product((0, 1), enumerate((1, -1))):
         own = [(sign * Fraction(x) * 2**FRACTION_BITS, w) for x, code, w in cells if code == label and x == x]
         expected = [sum(weight * FIXED_POINT * x**power for x, weight in own) for power in range(3)]

@@ -1,17 +1,20 @@
 """What a classifier says of a batch of documents."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from textnb.labels import Labels
 from textnb.support.arrays import Array, Flags, Floats
 
 
-class Predictions(NamedTuple):
-    """Each array has an entry for each document."""
+@dataclass(frozen=True, eq=False)
+class Predictions(Sequence[dict[str, Any]]):
+    """Each array has an entry for each document. As a sequence it gives a dict for each, so a data frame takes it."""
 
-    classes: Array
+    labels: Labels
     best: Array  # the place in `classes` of the likeliest label
     confidence: Floats  # its probability
     unsure: Flags  # there was no evidence: no known word, or every label was impossible
@@ -19,28 +22,46 @@ class Predictions(NamedTuple):
     words: list[str] | None = None  # the words that spoke most for the best label, on request
 
     @property
+    def classes(self) -> Array:
+        return self.labels.array
+
+    @property
     def predicted(self) -> Array:
-        labels: Array = self.classes[self.best]
-        return labels
+        predicted: Array = self.classes[self.best]
+        return predicted
+
+    def __len__(self) -> int:
+        return len(self.best)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return [self[each] for each in range(len(self))[row]]
+        found = {"predicted": self.labels.values[self.best[row]], "confidence": float(self.confidence[row])}
+        found["unsure"] = bool(self.unsure[row])
+        if self.probabilities is not None:
+            shares = zip(self.labels.names, self.probabilities[row].tolist(), strict=True)
+            found |= {f"probability_{name}": share for name, share in shares}
+        return found if self.words is None else found | {"deciding_words": self.words[row]}
 
     @classmethod
-    def of(cls, classes: Array, log_probabilities: Floats, unsure: Flags, *, probabilities: bool) -> "Predictions":
+    def of(
+        cls, labels: Labels, log_probabilities: Floats, unsure: Flags, words: list[str] | None, *, probabilities: bool
+    ) -> "Predictions":
         best = log_probabilities.argmax(axis=1)
         confidence = np.exp(log_probabilities[np.arange(len(best)), best])
-        return cls(classes, best, confidence, unsure, np.exp(log_probabilities) if probabilities else None)
+        return cls(labels, best, confidence, unsure, np.exp(log_probabilities) if probabilities else None, words)
 
     @classmethod
-    def join(cls, parts: Sequence["Predictions"]) -> "Predictions":
+    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """There is at least one part, and all were asked for alike."""
-        first = parts[0]
         if len(parts) == 1:
-            return first
-        _, best, confidence, unsure, probabilities, words = zip(*parts, strict=True)
+            return parts[0]
+        probabilities = [part.probabilities for part in parts if part.probabilities is not None]
         return cls(
-            first.classes,
-            np.concatenate(best),
-            np.concatenate(confidence),
-            np.concatenate(unsure),
-            None if first.probabilities is None else np.concatenate(probabilities),
-            None if first.words is None else [line for part in words for line in part],
+            parts[0].labels,
+            np.concatenate([part.best for part in parts]),
+            np.concatenate([part.confidence for part in parts]),
+            np.concatenate([part.unsure for part in parts]),
+            np.concatenate(probabilities) if probabilities else None,
+            None if parts[0].words is None else [line for part in parts for line in part.words or ()],
         )

@@ -1,42 +1,56 @@
 """The text classifier."""
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from textnb.classifier import blending, explanation
-from textnb.classifier.knowledge import Knowledge
-from textnb.classifier.learner import Batches, Learner
-from textnb.classifier.predictions import Predictions
-from textnb.models.base import require_two_labels
-from textnb.models.blend.model import BlendModel
+from textnb.classifier.base import BaseClassifier
+from textnb.classifier.trained import Trained
+from textnb.encoded import Encoder
+from textnb.models.catalogue import BLENDS, text_model
 from textnb.models.probability import Priors
-from textnb.support.arrays import Array, Floats, Matrix
-from textnb.support.threads import in_order
-from textnb.text.documents import PLAIN, Chunk, chunks
-from textnb.text.strings import Strings
-from textnb.text.tokenizer import Cut, WordList
+from textnb.models.protocol import Model
+from textnb.text.documents import chunks
+from textnb.text.encoder import TextEncoder
+from textnb.text.features import Extractor
+from textnb.text.fields import as_fields, matched
+from textnb.text.tokenizer import Cut, Tokenizer, WordList
+from textnb.text.vectorizer import Pruning
 
 if TYPE_CHECKING:
-    from textnb.classifier.working import Working
-
-Result = TypeVar("Result")
+    from sklearn.utils import Tags
 
 
-class Classifier(Learner[Knowledge]):
-    """Learns labels from documents. docs/models.md and docs/text.md have the options.
+class Classifier(BaseClassifier):
+    """Learns labels from texts.
 
     Documents come in a list, an iterator, or a column of pandas, Polars or Arrow. For named fields, give dicts or
-    a data frame. Any number of threads may use one classifier.
+    a data frame.
 
+    Parameters
+    ----------
+    model : "auto", "hybrid", "multinomial", "binarized", "bernoulli" or "complement"
+    alpha : added to every count of a named event model; by default 1. `auto` and `hybrid` take none.
+    priors : "uniform", or a share for each label; by default they are learnt
+    ngrams : also count runs of up to this many words, at most 10
+    pieces : also count pieces of words, as `auto` and `hybrid` always do
+    min_count : drop features that occur fewer times in all
+    max_features : keep only so many of the most frequent features
+    simplify : read Traditional Chinese as Simplified
+    user_words : words to keep whole: a file or lines in the format of jieba's dictionaries
+    stop_words : words to drop: a file, a list, "english" or "chinese"
+    token_pattern : take the matches of this regular expression as the tokens
+    tokenizer : your own function from a text to its tokens
+
+    Examples
+    --------
     >>> classifier = Classifier("multinomial").fit(["win cash", "win prize", "team lunch"], ["spam", "spam", "ham"])
     >>> classifier.predict(["Win!", "lunch?"]).tolist()
     ['spam', 'ham']
     """
 
     kind = "text"
+    units = "document", "feature"
 
     def __init__(
         self,
@@ -67,83 +81,38 @@ class Classifier(Learner[Knowledge]):
         self.token_pattern = token_pattern
         self.tokenizer = tokenizer
 
-    def calibrate(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the blend of `auto` or `hybrid` again, without learning these documents.
+    def blank(self) -> Trained:
+        extractor, blends = Extractor.from_options(self.get_params()), self.model in BLENDS
+        if blends:
+            extractor = replace(extractor, pairs=True, pieces=True)
+        encoder = TextEncoder(extractor, Pruning(self.min_count, self.max_features), likeness=blends)
+        return Trained(encoder, text_model(self.model, self.alpha, self.priors))
 
-        They may be new, or learnt already: then give them the labels and the weights that they were learnt with.
-        """
-        return self.calibrate_batches([(X, y, sample_weight)])
+    def parse(self, arguments: Sequence[str]) -> list[object]:
+        """Each argument is a text, except that FIELD=TEXT arguments make one document."""
+        fields, pairs = self._trained().memory.known.fields, [argument.partition("=") for argument in arguments]
+        if len(fields) > 1 and all(equals and name in fields for name, equals, _ in pairs):
+            return [{name: text for name, _, text in pairs}]
+        return self.parse_lines(arguments)
 
-    def calibrate_batches(self, batches: Batches) -> Self:
-        with self._updating():
-            self.knowledge_ = self._knowledge().calibrated(batches)
-        return self
+    def parse_lines(self, lines: Sequence[str]) -> list[object]:
+        fields = self._trained().memory.known.fields
+        return [as_fields(line, fields) for line in lines]
 
-    def summary(self) -> dict[str, Any]:
-        """Plain facts about the blend, such as its held-out accuracy and whether it is stale; none for other models."""
-        knowledge = self._knowledge()
-        model = knowledge.model
-        return blending.facts(model, knowledge.fingerprints) if isinstance(model, BlendModel) else {}
-
-    def predict(self, X: Any) -> Array:
-        return self.classify(X).predicted
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        knowledge = self._knowledge()
-        model = knowledge.model
-        return np.concatenate(list(_each(knowledge, X, lambda _, matrix: model.posterior(model.scores(matrix)))))
-
-    def classify(self, X: Any, *, probabilities: bool = False, words: int = 0) -> Predictions:
-        """The best label with its confidence; on request all probabilities, or that many deciding words."""
-        knowledge = self._knowledge()
-        model, classes = knowledge.model, knowledge.counts.labels.array
-
-        def decide(chunk: Chunk, matrix: Matrix) -> Predictions:
-            scores = model.scores(matrix)
-            logs, unsure = model.posterior(scores), explanation.unsure(knowledge, matrix, scores)
-            found = Predictions.of(classes, logs, unsure, probabilities=probabilities)
-            if words:
-                return found._replace(words=explanation.deciding_words(knowledge, chunk, matrix, logs, words))
-            return found
-
-        return Predictions.join(list(_each(knowledge, X, decide)))
-
-    def explain(self, document: Any, *, label: Any = None, against: Any = None) -> explanation.Explanation:
-        """The terms that sum to the log odds of `label` (the best) against another (the next best)."""
-        return explanation.explain(self._knowledge(), next(chunks([document])), label, against)
-
-    def telling_words(self, most: int = 10) -> dict[str, list[str]]:
-        """For each label's name, the words that most set it apart."""
-        return explanation.telling_words(self._knowledge(), most)
-
-    def steps(self, document: Any, *, most: int = 20) -> "Working":
-        """Bayes' rule for a document, worked step by step. The words past the `most` telling share one step."""
-        from textnb.classifier.text_working import text_working
-
-        return text_working(self._knowledge(), next(chunks([document])), self.explain(document).unknown, most)
+    def reading(self, document: object) -> tuple[Tokenizer, dict[str, str]]:
+        trained = self._trained()
+        assert isinstance(trained.encoder, TextEncoder)
+        fields = matched(next(chunks([document])), trained.memory.known.fields)
+        return trained.encoder.extractor.tokenizer, {name: texts.decode()[0] for name, texts in fields.items()}
 
     @classmethod
-    def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], tokenizer: Cut | None) -> Self:
-        knowledge = Knowledge.from_saved(header, arrays, tokenizer)
-        settings, classifier = knowledge.settings(), cls(tokenizer=tokenizer)
-        user_words = knowledge.extractor.tokenizer.user_words
-        settings["user_words"] = [entry.line() for entry in user_words] or None
-        settings["stop_words"] = list(settings["stop_words"]) or None
-        classifier.set_params(**{name: settings[name] for name in settings.keys() & cls._defaults().keys()})
-        classifier.knowledge_, classifier.columns = knowledge, dict(header["columns"])
-        return classifier
+    def _restored(cls, header: Mapping[str, Any], tokenizer: Cut | None) -> tuple[Encoder, Model, dict[str, Any]]:
+        saved = header["settings"]
+        pruning, blends = Pruning(saved["min_count"], saved["max_features"]), saved["model"] in BLENDS
+        encoder = TextEncoder(Extractor.from_json(saved, tokenizer), pruning, blends, dict(header["versions"]))
+        return encoder, text_model(saved["model"], saved["alpha"], saved["priors"]), {}
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-    def _blank(self) -> Knowledge:
-        return Knowledge.blank(self.get_params())
-
-
-def _each(knowledge: Knowledge, documents: Any, work: Callable[[Chunk, Matrix], Result]) -> Iterator[Result]:
-    """The work on each chunk and its matrix, on threads; on an empty one if there are no documents."""
-    require_two_labels(knowledge.counts.labels)
-    stream, empty = chunks(documents), {PLAIN: Strings.encode([])}
-    return in_order(lambda chunk: work(chunk, knowledge.matrix(chunk)), chain([next(stream, empty)], stream))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 if TYPE_CHECKING:
-    from textnb.files.columns import Hints
     from textnb.files.corpus import Corpus
+    from textnb.files.hints import Hints
 
 FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "excel", "fasttext", "lines", "documents", "mail")
 

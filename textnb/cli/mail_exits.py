@@ -55,4 +55,6 @@ def _described(error: Exception) -> str:
         return error.format_message()
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error) if isinstance(error, TextnbError | OSError) else repr(error)
+    if isinstance(error, TextnbError):
+        return error.for_command
+    return str(error) if isinstance(error, OSError) else repr(error)

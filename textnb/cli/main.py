@@ -78,7 +78,7 @@ def run(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:
         return _after_closed_pipe()
     except TextnbError as error:
-        note(f"error: {error}")
+        note(f"error: {error.for_command}")
         return 1
     except OSError as error:
         note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

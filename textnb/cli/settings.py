@@ -53,6 +53,7 @@ def _values(context: click.Context, option: click.Parameter, typed: tuple[str, .
     return values or None
 
 
+model_argument = click.argument("model", type=click.Path(dir_okay=False))
 model_options = _together(
     click.option(
         "--model",

@@ -7,67 +7,69 @@ from textnb.cli.output import say
 from textnb.support.terminal import printable
 
 if TYPE_CHECKING:
-    from textnb.classifier.working import Amount, Step, Working
+    from textnb.models.derivation import Amount, Derivation, Step
 
 Equation = tuple[str, ...]  # things that are equal
 
 _MOST_TERMS = 8
 
 
-def say_working(working: "Working") -> None:
-    order = sorted(range(len(working.labels)), key=lambda label: -working.posteriors[label].log)
+def say_derivation(derivation: "Derivation") -> None:
+    order = sorted(range(len(derivation.labels)), key=lambda label: -derivation.posteriors[label].log)
     say("Bayes' rule: P(y | x) = P(y) × P(x | y) / P(x)")
-    if working.remark:
-        say(working.remark)
-    if working.skipped:
-        say(f"Skipped, as never seen: {', '.join(working.skipped[:20])}{' ...' * (len(working.skipped) > 20)}")
-    _say_section("1. Priors", [_step(working, working.prior, label) for label in order])
+    if derivation.remark:
+        say(derivation.remark)
+    if derivation.skipped:
+        say(f"Skipped, as never seen: {', '.join(derivation.skipped[:20])}{' ...' * (len(derivation.skipped) > 20)}")
+    _say_section("1. Priors", [_step(derivation, derivation.prior, label) for label in order])
     for place, label in enumerate(order):
         number = "2." if not place else "  "
-        _say_section(f"{number} Likelihood given {working.labels[label]}", list(_likelihood(working, label)))
-    terms = [f"{working.prior.amounts[label]} × {working.likelihoods[label]}" for label in order]
-    evidence = ("P(x)", "Σ P(y) × P(x | y)", _chain(terms, "+"), *_value(working.evidence))
+        _say_section(f"{number} Likelihood given {derivation.labels[label]}", list(_likelihood(derivation, label)))
+    terms = [f"{derivation.prior.amounts[label]} × {derivation.likelihoods[label]}" for label in order]
+    evidence = ("P(x)", "Σ P(y) × P(x | y)", _chain(terms, "+"), *_value(derivation.evidence))
     _say_section("3. Evidence, by total probability", [evidence])
-    if working.evidence.log == float("-inf"):
+    if derivation.evidence.log == float("-inf"):
         say("   No label could have given x, so the priors stand. Smoothing (alpha above 0) avoids this.")
     else:
-        _say_section("4. Probability factor", [_probability_factor(working, label) for label in order])
-        _say_section("5. Posterior", [_posterior(working, label) for label in order])
+        _say_section("4. Probability factor", [_probability_factor(derivation, label) for label in order])
+        _say_section("5. Posterior", [_posterior(derivation, label) for label in order])
     say()
-    say(f"Answer: {working.labels[order[0]]}, with probability {' = '.join(_value(working.posteriors[order[0]]))}")
+    say(
+        f"Answer: {derivation.labels[order[0]]}, with probability {' = '.join(_value(derivation.posteriors[order[0]]))}"
+    )
 
 
-def _likelihood(working: "Working", label: int) -> Iterator[Equation]:
-    name, terms = working.labels[label], _terms(working.factors, label)
-    for number, steps in enumerate(working.averaged, 1):
-        yield from (_step(working, step, label) for step in steps)
-        yield f"product {number}", _chain(_terms(steps, label), "×"), *_value(working.product(steps, label))
-    if working.averaged:
-        products = _chain([str(working.product(steps, label)) for steps in working.averaged], "+")
-        yield "their mean", products and f"({products}) / {len(working.averaged)}", *_value(working.mean(label))
-        terms.insert(0, str(working.mean(label)))
-    yield from (_step(working, step, label) for step in working.factors)
-    yield f"P(x | {name})", _chain(terms, "×"), *_value(working.likelihoods[label])
-    logs = [working.mean(label).log] * bool(working.averaged)
-    logs += [step.times * step.amounts[label].log for step in working.factors]
+def _likelihood(derivation: "Derivation", label: int) -> Iterator[Equation]:
+    name, terms = derivation.labels[label], _terms(derivation.factors, label)
+    for number, steps in enumerate(derivation.averaged, 1):
+        yield from (_step(derivation, step, label) for step in steps)
+        yield f"product {number}", _chain(_terms(steps, label), "×"), *_value(derivation.product(steps, label))
+    if derivation.averaged:
+        products = _chain([str(derivation.product(steps, label)) for steps in derivation.averaged], "+")
+        yield "their mean", products and f"({products}) / {len(derivation.averaged)}", *_value(derivation.mean(label))
+        terms.insert(0, str(derivation.mean(label)))
+    yield from (_step(derivation, step, label) for step in derivation.factors)
+    yield f"P(x | {name})", _chain(terms, "×"), *_value(derivation.likelihoods[label])
+    logs = [derivation.mean(label).log] * bool(derivation.averaged)
+    logs += [step.times * step.amounts[label].log for step in derivation.factors]
     summed = _chain([f"{log:.4f}" for log in logs], "+").replace("+ -", "- ")
-    yield f"ln P(x | {name})", summed, f"{working.likelihoods[label].log:.4f}"
+    yield f"ln P(x | {name})", summed, f"{derivation.likelihoods[label].log:.4f}"
 
 
-def _probability_factor(working: "Working", label: int) -> Equation:
-    quotient = f"{_bracketed(working.likelihoods[label])} / {_bracketed(working.evidence)}"
-    value = " = ".join(_value(working.probability_factors[label]))
-    return f"P(x | {working.labels[label]}) / P(x)", quotient, f"{value}, which {working.effect(label)} the prior"
+def _probability_factor(derivation: "Derivation", label: int) -> Equation:
+    quotient = f"{_bracketed(derivation.likelihoods[label])} / {_bracketed(derivation.evidence)}"
+    value = " = ".join(_value(derivation.probability_factors[label]))
+    return f"P(x | {derivation.labels[label]}) / P(x)", quotient, f"{value}, which {derivation.effect(label)} the prior"
 
 
-def _posterior(working: "Working", label: int) -> Equation:
-    product = f"{working.prior.amounts[label]} × {working.probability_factors[label]}"
-    return f"P({working.labels[label]} | x)", product, *_value(working.posteriors[label])
+def _posterior(derivation: "Derivation", label: int) -> Equation:
+    product = f"{derivation.prior.amounts[label]} × {derivation.probability_factors[label]}"
+    return f"P({derivation.labels[label]} | x)", product, *_value(derivation.posteriors[label])
 
 
-def _step(working: "Working", step: "Step", label: int) -> Equation:
+def _step(derivation: "Derivation", step: "Step", label: int) -> Equation:
     formula, amount = step.formulas[label], str(step.amounts[label])
-    return step.name_for(working.labels[label]), formula * (formula.replace(" ", "") != amount), amount
+    return step.name_for(derivation.labels[label]), formula * (formula.replace(" ", "") != amount), amount
 
 
 def _terms(steps: Sequence["Step"], label: int) -> list[str]:

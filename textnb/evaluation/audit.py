@@ -1,27 +1,31 @@
 """Which labels are probably wrong, and which documents are there twice?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.classifier import blending, explanation
-from textnb.classifier import fingerprints as prints
-from textnb.classifier.knowledge import Knowledge
+from textnb.classifier.explanation import deciding_words
 from textnb.errors import TextnbError
-from textnb.evaluation.tokenized import Shelf, Tokenized
+from textnb.examples import Examples
 from textnb.labels import encode_labels
-from textnb.models.base import require_two_labels
-from textnb.models.blend import crossfit
-from textnb.models.blend.excerpt import Excerpt
+from textnb.models import fingerprints as prints
 from textnb.models.blend.model import BlendModel
-from textnb.models.blend.sample import Budget, Sample
+from textnb.models.counting import EncodedExamples
+from textnb.models.folds import Folds
+from textnb.models.predictor import require_two_labels
+from textnb.models.protocol import Change, Model
 from textnb.support.arrays import Array, Floats
-from textnb.text.documents import chunks
+from textnb.support.frames import Column, Documents
+from textnb.support.threads import in_order
+from textnb.text.documents import Shelf, chunks
+from textnb.text.encoder import TextEncoder
 from textnb.text.features import Extractor
+from textnb.text.fields import matched
 from textnb.text.tokenizer import Tokenizer
 
+_FOLDS = 5
 _WORDS = 5
 _SHORT_BYTES, _FEW_LABELS = 500, 5
 
@@ -59,7 +63,9 @@ class Audit:
         return {"documents": self.documents, "doubted": self.doubted, **listed}
 
 
-def audit(documents: Any, labels: Any, *, test: Any = None, top: int = 100, **token_options: Any) -> Audit:
+def audit(
+    documents: Documents, labels: Column, *, test: Documents | None = None, top: int = 100, **token_options: Any
+) -> Audit:
     """Judge each label by an `auto` model that never saw its document. `test` holds documents, without labels.
 
     >>> texts = ["win cash", "win a prize", "cash prize", "win cash now", "team lunch", "lunch now", "a team meeting"]
@@ -72,56 +78,50 @@ def audit(documents: Any, labels: Any, *, test: Any = None, top: int = 100, **to
     # Long documents have words enough. Pairs then matter for opinions, which have few labels, but not for topics.
     short = shelf.byte_count() < _SHORT_BYTES * len(shelf)
     pairs = short or len(encode_labels(labels)[0]) <= _FEW_LABELS
-    corpus = Tokenized.of(shelf, labels, Extractor(Tokenizer.from_options(**token_options), pieces=short, pairs=pairs))
-    require_two_labels(corpus.labels)
-    model, logs = _judged(corpus)
-    own, best = logs[np.arange(len(logs)), corpus.codes], logs.argmax(axis=1)
-    doubted = np.flatnonzero(own < logs.max(axis=1))
-    rows = doubted[np.argsort(own[doubted], kind="stable")][:top]
-    values = corpus.labels.array
-    columns = rows, values[corpus.codes[rows]], values[best[rows]], np.exp(own[rows]), np.exp(logs[rows, best[rows]])
-    suspects = map(Suspect, *(column.tolist() for column in columns), _words(corpus, model, rows, best[rows]))
-    overlaps = () if test is None else _overlaps(corpus, test)
-    return Audit(len(logs), len(doubted), tuple(suspects), _conflicts(corpus), overlaps, np.exp(own))
+    encoder = TextEncoder(Extractor(Tokenizer.from_options(**token_options), pieces=short, pairs=pairs), likeness=True)
+    corpus = EncodedExamples.of([Examples(shelf, labels)], encoder)
+    require_two_labels(corpus.targets.labels)
+    blank = BlendModel(name="auto", quick=True)
+    model = corpus.counted(blank).trained(blank)
+    found = model.held_out(Folds.of(corpus, count=_FOLDS)).outcomes
+    doubted = np.flatnonzero(found.truth_probability < found.confidence)
+    rows = doubted[np.argsort(found.truth_probability[doubted], kind="stable")][:top]
+    _, truth, suggested, confidence, probability, _ = found.take(rows)
+    columns = rows, found.labels.array[truth], found.labels.array[suggested], probability, confidence
+    words = _words(model, encoder, corpus[rows], [shelf[row] for row in rows], suggested)
+    suspects = tuple(map(Suspect, *(column.tolist() for column in columns), words))
+    overlaps = () if test is None else _overlaps(corpus, Extractor(encoder.extractor.tokenizer), test)
+    return Audit(len(corpus), len(doubted), suspects, _conflicts(corpus), overlaps, found.truth_probability)
 
 
-def _judged(corpus: Tokenized) -> tuple[BlendModel, Floats]:
-    """The model, and each row's log probabilities from the counts of the other folds."""
-    lesson = corpus.matrix, corpus.labels, corpus.codes, None
-    model = BlendModel().with_counts(BlendModel().tally(*lesson), blending.views_of(corpus.vocabulary.kinds()))
-    table = Excerpt.of(model.counts_, model.views)
-    sample = Sample.of(*lesson, corpus.fingerprints, Budget(len(corpus.codes), 1 << 62))
-    mixture, (logs, _) = crossfit.ranked(table, sample)
-    return replace(model, mixture=mixture), logs[np.searchsorted(sample.rows["fingerprint"], corpus.fingerprints)]
-
-
-def _words(corpus: Tokenized, model: BlendModel, rows: Array, suggested: Array) -> list[str]:
+def _words(
+    model: Model, encoder: TextEncoder, suspects: EncodedExamples, documents: Documents, suggested: Array
+) -> list[str]:
     """By a model without the suspects, whose own words would otherwise vouch for them."""
-    if not len(rows):
+    if not len(suspects):
         return []
-    counts = model.counts_ - model.tally(corpus.matrix[rows], corpus.labels, corpus.codes[rows], None)
-    vocabulary, columns = corpus.vocabulary.keep(counts.used_features())
-    model = model.with_counts(counts.renumbered(columns, len(vocabulary)), model.views[columns >= 0])
-    knowledge = Knowledge("auto", model, corpus.extractor, vocabulary=vocabulary)
+    rest = model.memory - suspects.counted(model).memory
+    if len(rest.counts.labels) == len(model.labels):
+        model = model.fitted(rest, Change("forget"))
     words: list[str] = []
-    for chunk in chunks([corpus.documents[row] for row in rows]):
-        matrix = knowledge.matrix(chunk)
-        span = slice(len(words), len(words) + matrix.shape[0])
-        words += explanation.words_for(knowledge, chunk, matrix, (suggested[span], corpus.codes[rows[span]]), _WORDS)
+    for chunk in chunks(documents):
+        encoded = encoder.encode(chunk, model.memory.vocabulary, worded=True)
+        span = slice(len(words), len(words) + len(encoded))
+        words += deciding_words(model, encoded, suggested[span], suspects.targets.codes[span], _WORDS)
     return words
 
 
-def _conflicts(corpus: Tokenized) -> tuple[Copies, ...]:
-    order = np.argsort(corpus.fingerprints)
-    fingerprints, codes = corpus.fingerprints[order], corpus.codes[order]
+def _conflicts(corpus: EncodedExamples) -> tuple[Copies, ...]:
+    order = np.argsort(corpus.encoded.fingerprints)
+    fingerprints, codes = corpus.encoded.fingerprints[order], corpus.targets.codes[order]
     differing = fingerprints[1:][(fingerprints[1:] == fingerprints[:-1]) & (codes[1:] != codes[:-1])]
-    return tuple(_copies(corpus, rows) for rows in _rows_by_text(corpus.fingerprints, differing).values())
+    return tuple(_copies(corpus, rows) for rows in _rows_by_text(corpus.encoded.fingerprints, differing).values())
 
 
-def _overlaps(corpus: Tokenized, test: Any) -> tuple[Copies, ...]:
-    theirs = corpus.fingerprints_of(test)
-    test_rows = _rows_by_text(theirs, corpus.fingerprints)
-    shared = _rows_by_text(corpus.fingerprints, theirs)
+def _overlaps(corpus: EncodedExamples, words: Extractor, test: Documents) -> tuple[Copies, ...]:
+    found = in_order(lambda chunk: words.extract(matched(chunk, corpus.known.fields)).fingerprints, chunks(test))
+    ours, theirs = corpus.encoded.fingerprints, np.concatenate([prints.NONE, *found])
+    test_rows, shared = _rows_by_text(theirs, ours), _rows_by_text(ours, theirs)
     return tuple(_copies(corpus, rows)._replace(test_rows=tuple(test_rows[text])) for text, rows in shared.items())
 
 
@@ -133,5 +133,5 @@ def _rows_by_text(fingerprints: Array, wanted: Array) -> dict[int, list[int]]:
     return rows
 
 
-def _copies(corpus: Tokenized, rows: list[int]) -> Copies:
-    return Copies(tuple(rows), tuple(corpus.labels.array[corpus.codes[rows]].tolist()))
+def _copies(corpus: EncodedExamples, rows: list[int]) -> Copies:
+    return Copies(tuple(rows), tuple(corpus.targets.labels.array[corpus.targets.codes[rows]].tolist()))

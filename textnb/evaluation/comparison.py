@@ -6,25 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from textnb.classifier.blending import BLENDS
-from textnb.classifier.tables.classifier import TableClassifier
+from textnb.classifier.base import BaseClassifier
+from textnb.classifier.table import TableClassifier
 from textnb.classifier.text import Classifier
 from textnb.errors import TextnbError
-from textnb.evaluation.cross_validation import FOLDS, CrossValidation
 from textnb.evaluation.disagreements import TEXTBOOK, Disagreements
 from textnb.evaluation.ranking import Candidate, Ranking, Result
 from textnb.evaluation.side_by_side import SideBySide
-from textnb.evaluation.tokenized import Tokenized
-from textnb.evaluation.trial import Trial
+from textnb.evaluation.table_trial import table_attempts
+from textnb.evaluation.trial import TextTrial, Trial
+from textnb.examples import Examples
 from textnb.files.atomic import StrPath
-from textnb.models.base import require_two_labels
-from textnb.models.catalogue import EVENT_MODELS
-from textnb.models.probability import Priors
+from textnb.labels import encode_labels
+from textnb.models.catalogue import BLENDS, EVENT_MODELS
+from textnb.models.counting import EncodedExamples
+from textnb.models.predictor import require_two_labels
+from textnb.models.probability import Priors, by_label
 from textnb.report import markup
 from textnb.support.terminal import aligned
 from textnb.tables.catalogue import TABLE_MODELS
 from textnb.tables.frames import frame_of
 from textnb.tables.inference import has_text
+from textnb.text.documents import Shelf, chunks
+from textnb.text.encoder import TextEncoder
 from textnb.text.features import Extractor
 from textnb.text.tokenizer import Tokenizer
 
@@ -42,8 +46,8 @@ class Comparison:
     labels: tuple[str, ...]
     method: str
     disagreements: Disagreements | None = field(repr=False)
-    trial: Trial | None = field(repr=False)
-    _train: Callable[[Candidate], Any] = field(repr=False)
+    trial: TextTrial | None = field(repr=False)
+    _train: Callable[[Candidate], BaseClassifier] = field(repr=False)
     types: dict[str, str] = field(default_factory=dict)  # of a table's columns, as the first model took them
 
     @property
@@ -54,7 +58,7 @@ class Comparison:
     def best(self) -> Result:
         return self.results[0]
 
-    def classifier(self, candidate: Candidate | None = None) -> Any:
+    def classifier(self, candidate: Candidate | None = None) -> BaseClassifier:
         """Train a candidate, by default the best, on all the documents."""
         return self._train(candidate or self.best.candidate)
 
@@ -141,17 +145,17 @@ def compare_tables(
     **options: Any,
 ) -> Comparison:
     """`compare` for what is known to be a table."""
-    trial = CrossValidation(rows, labels, test, options)
-    attempts = trial.attempts(models, alphas)
+    attempts, types = table_attempts(Examples(rows, labels), test and Examples(*test), models, alphas, options)
+    distinct, codes = encode_labels(labels)
     return Comparison(
         Ranking.of(attempts, np.arange(len(attempts[0].outcomes.truth))),  # equal rows are separate observations
-        len(trial.codes),
-        trial.labels.names,
-        f"{min(FOLDS, len(trial.codes))}-fold cross-validation" if test is None else "test",
+        len(codes),
+        distinct.names,
+        attempts[0].method,
         None,
         None,
         lambda candidate: TableClassifier(**candidate.options, **options).fit(rows, labels),
-        dict(trial.types),
+        dict(types),
     )
 
 
@@ -181,21 +185,26 @@ def _compare_texts(
     longest, any_pieces = max(runs for runs, _ in features), any(cut for _, cut in features)
     blends = any(candidate.model in BLENDS for candidate in candidates)
     extractor = Extractor(Tokenizer.from_options(**token_options), longest, pieces=any_pieces or blends, pairs=blends)
-    train = Tokenized.of(documents, labels, extractor)
-    require_two_labels(train.labels)
-    if test is None and len(np.unique(train.fingerprints)) < 3:
+    encoder, shelf = TextEncoder(extractor, likeness=True), Shelf(list(chunks(documents)))
+    train, tested = EncodedExamples.of([Examples(shelf, labels)], encoder), None
+    require_two_labels(train.targets.labels)
+    if test is not None:
+        shelf = Shelf(list(chunks(test[0])))
+        tested = EncodedExamples.of([Examples(shelf, test[1])], encoder, train.known.fields)
+    trial = Trial.of(train, tested)
+    if test is None and len(trial.folds.parts) < 3:
         raise TextnbError("leaving documents out needs at least three different ones; add more, or give test data")
-    trial = Trial(train, test and train.alike(*test), priors)
-    attempts = trial.attempts(candidates)
+    texts = TextTrial(trial, shelf, by_label(priors, train.targets.labels))
+    attempts = texts.attempts(candidates)
     outcomes = {attempt.candidate: attempt.outcomes for attempt in attempts}
     textbook = [outcomes[candidate] for candidate in TEXTBOOK if candidate in outcomes]
     return Comparison(
-        Ranking.of(attempts, trial.judged.fingerprints[trial.rows]),
-        len(train.codes),
-        train.labels.names,
-        "leave-one-out" if test is None else "test",
-        Disagreements.of(trial, *textbook) if len(textbook) == len(TEXTBOOK) else None,
-        trial,
+        Ranking.of(attempts, trial.families),
+        len(train),
+        train.targets.labels.names,
+        attempts[0].method,
+        Disagreements.of(texts, *textbook) if len(textbook) == len(TEXTBOOK) else None,
+        texts,
         lambda candidate: Classifier(**candidate.options, priors=priors, **token_options).fit(documents, labels),
     )
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from textnb.classifier.explanation import Contribution
-from textnb.evaluation.metrics import Outcomes
 from textnb.evaluation.ranking import Candidate
 from textnb.evaluation.tables import Table
-from textnb.evaluation.trial import Trial
-from textnb.text.vocabulary import WORD
+from textnb.evaluation.trial import TextTrial
+from textnb.models.outcomes import Outcomes
 
 # The textbook models. Where binarized sides with Bernoulli, repetition alone turned the multinomial model.
 TEXTBOOK = tuple(Candidate(model, 1.0, 1) for model in ("multinomial", "binarized", "bernoulli"))
@@ -37,16 +36,16 @@ class Disagreements:
     examples: tuple[Disagreement, ...]
 
     @classmethod
-    def of(cls, trial: Trial, multinomial: Outcomes, binarized: Outcomes, bernoulli: Outcomes) -> "Disagreements":
+    def of(cls, texts: TextTrial, multinomial: Outcomes, binarized: Outcomes, bernoulli: Outcomes) -> "Disagreements":
         differ = multinomial.predicted != bernoulli.predicted
-        words = trial.judged.only([WORD])[0][trial.rows]
+        trial = texts.words
+        words = trial.judged.encoded.words[trial.rows]
         lengths = np.diff(words.indptr)
         repeated = differ & (binarized.predicted == bernoulli.predicted) & (words.sum(axis=1) > lengths)
         places = np.flatnonzero(differ)
-        rows = trial.rows[places]
         # Those that repetition caused come first, and among them the short ones, which can be read.
         order = np.lexsort((lengths[places], ~repeated[places]))
-        first_copies = np.sort(np.unique(trial.judged.fingerprints[rows[order]], return_index=True)[1])
+        first_copies = np.sort(np.unique(trial.families[places[order]], return_index=True)[1])
         chosen, names = places[order[first_copies[:_EXAMPLES]]], multinomial.labels.names
         verdicts = [
             [names[codes[place]] for codes in (multinomial.truth, multinomial.predicted, bernoulli.predicted)]
@@ -57,7 +56,7 @@ class Disagreements:
             int(repeated.sum()),
             int((differ & multinomial.right).sum()),
             int((differ & bernoulli.right).sum()),
-            tuple(_examples(trial, trial.rows[chosen].tolist(), verdicts)),
+            tuple(_examples(texts, trial.rows[chosen].tolist(), verdicts)),
         )
 
     def summary(self) -> str:
@@ -80,25 +79,17 @@ class Disagreements:
         return Table(["label", "multinomial", "bernoulli", "repeats that sway multinomial", "text"], rows, "<<<<<")
 
 
-def _examples(trial: Trial, rows: list[int], verdicts: list[list[str]]) -> list[Disagreement]:
-    train, blank = trial.train, trial.model(TEXTBOOK[0])
-    words, columns = train.only([WORD])
-    judged = trial.test.only([WORD])[0] if trial.test else words
-    counts = blank.tally(words, train.labels, train.codes, None)
-    examples = []
+def _examples(texts: TextTrial, rows: list[int], verdicts: list[list[str]]) -> list[Disagreement]:
+    trial, blank, examples = texts.words, texts.model(TEXTBOOK[0]), []
     for row, (label, multinomial, bernoulli) in zip(rows, verdicts, strict=True):
-        left_out = np.flatnonzero((train.fingerprints == train.fingerprints[row]) if trial.test is None else [])
-        rest = counts - blank.tally(words[left_out], train.labels, train.codes[left_out], None)
-        document = judged[[row]]
-        repeated = (document.data > 1) & rest.used_features()[document.indices]
-        features, times, model = document.indices[repeated], document.data[repeated], blank.with_counts(rest)
-        one, other = (
-            model.evidence(features, np.full(len(features), place))
-            for place in train.labels.places([multinomial, bernoulli])
-        )
-        weights = (times - 1) * (one - other)
-        strongest = np.argsort(-weights, kind="stable")[: min(_WORDS, (weights > 0).sum())]
-        names = train.vocabulary.names(columns[features[strongest]])
-        repeats = tuple(map(Contribution, names, times[strongest].tolist(), weights[strongest].tolist()))
-        examples.append(Disagreement(row, trial.judged.documents[row], label, multinomial, bernoulli, repeats))
+        model = trial.model_without(row, blank)
+        document = trial.judged[np.array([row])].in_columns_of(model.memory.vocabulary).encoded
+        _, features, times, weights = model.terms(
+            document, *model.labels.places([multinomial, bernoulli])[:, None]
+        ).terms
+        by_repeats = weights * (times - 1) / times
+        strongest = np.argsort(-by_repeats, kind="stable")[: min(_WORDS, (by_repeats > 0).sum())]
+        names = model.memory.vocabulary.names(features[strongest])
+        repeats = tuple(map(Contribution, names, times[strongest].tolist(), by_repeats[strongest].tolist()))
+        examples.append(Disagreement(row, texts.documents[row], label, multinomial, bernoulli, repeats))
     return examples

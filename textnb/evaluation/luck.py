@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betainc
 
 from textnb.errors import TextnbError
-from textnb.evaluation.metrics import Outcomes
+from textnb.models.outcomes import Outcomes
 from textnb.support.arrays import Array, Floats
 
 _RESAMPLES = 200

@@ -1,64 +1,23 @@
 """How well predictions match the true labels."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from textnb.errors import TextnbError
-from textnb.labels import Labels, encode_labels
-from textnb.models.base import Predictor
-from textnb.models.validation import check_label_count
+from textnb.examples import Examples
+from textnb.models.outcomes import Outcomes
+from textnb.models.predictor import Predictor
 from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.frames import Column, Documents
 
 BINS = 15
 FALSE_POSITIVE_RATE = 0.01
 _LEAST_PROBABILITY = 1e-15  # or one certain mistake would make the log loss infinite
 _POSITIVE_NAMES = ("spam", "junk", "垃圾", "垃圾邮件", "1", "true", "yes", "pos", "positive", "是")
-
-
-class Outcomes(NamedTuple):
-    """What the metrics need of each document. Labels are places in `labels`, which may go beyond the model's."""
-
-    labels: Labels
-    truth: Array
-    predicted: Array
-    confidence: Floats
-    truth_probability: Floats
-    log_odds: Floats  # of the last label against the first, which ranks documents where there are two
-
-    @property
-    def right(self) -> Flags:
-        right: Flags = self.truth == self.predicted
-        return right
-
-    @classmethod
-    def of(cls, model_labels: Labels, log_probabilities: Floats, true_labels: Labels, codes: Array) -> "Outcomes":
-        check_label_count(len(log_probabilities), len(codes))
-        labels = model_labels | true_labels
-        places, truth = labels.places(model_labels.names), labels.places(true_labels.names)[codes]
-        columns = np.full(len(labels), -1)
-        columns[places] = np.arange(len(places))
-        rows, best, true_columns = np.arange(len(codes)), log_probabilities.argmax(axis=1), columns[truth]
-        return cls(
-            labels,
-            truth,
-            places[best],
-            np.exp(log_probabilities[rows, best]),
-            np.where(true_columns < 0, 0, np.exp(log_probabilities[rows, true_columns])),
-            log_probabilities[:, -1] - log_probabilities[:, 0] if len(labels) == 2 else np.zeros(len(codes)),
-        )
-
-    @classmethod
-    def join(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
-        labels = Labels(value for part in parts for value in part.labels.values)
-        columns = []
-        for own, truth, predicted, *rest in parts:
-            places = labels.places(own.names)
-            columns.append((places[truth], places[predicted], *rest))
-        return cls(labels, *map(np.concatenate, zip(*columns, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -123,19 +82,15 @@ class Evaluation:
         return asdict(self) | {"confusion": self.confusion.tolist()}
 
 
-def outcomes_of(classifier: Predictor, documents: Any, labels: Any) -> Outcomes:
-    return Outcomes.of(classifier.labels, classifier.predict_log_proba(documents), *encode_labels(labels))
-
-
-def evaluate(classifier: Predictor, documents: Any, labels: Any) -> Evaluation:
+def evaluate(classifier: Predictor, documents: Documents, labels: Column) -> Evaluation:
     """Measure a trained classifier on labelled documents. A label that it never learnt counts as a mistake."""
-    return Evaluation.of(joined([outcomes_of(classifier, documents, labels)]))
+    return Evaluation.of(joined([classifier.outcomes(Examples(documents, labels))]))
 
 
 def joined(parts: Iterable[Outcomes]) -> Outcomes:
     if not (filled := [part for part in parts if len(part.truth)]):
         raise TextnbError("there are no labelled documents to measure on")
-    return Outcomes.join(filled)
+    return Outcomes.joined(filled)
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:

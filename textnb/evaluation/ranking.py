@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textnb.evaluation import luck
-from textnb.evaluation.metrics import Evaluation, Outcomes
+from textnb.evaluation.metrics import Evaluation
 from textnb.evaluation.tables import CAUGHT_HEADING, Table, interval, percent
 from textnb.models.catalogue import EVENT_MODELS
+from textnb.models.outcomes import Outcomes
 from textnb.support.arrays import Array, Floats
 
 SIGNIFICANCE = 0.05
@@ -45,6 +46,7 @@ class Attempt(NamedTuple):
     candidate: Candidate
     outcomes: Outcomes
     seconds: float
+    method: str
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Ranking:
         credits = np.array([credits_of(attempt.outcomes) for attempt in attempts])
         results = tuple(
             Result(candidate, Evaluation.of(outcomes, independent=len(sizes)), seconds, luck.p_value(gaps), outcomes)
-            for (candidate, outcomes, seconds), gaps in zip(attempts, credits[0] - credits, strict=True)
+            for (candidate, outcomes, seconds, _), gaps in zip(attempts, credits[0] - credits, strict=True)
         )
 
         def clearly_ahead(gaps: Floats) -> bool:

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from textnb.classifier.base import BaseClassifier
 from textnb.classifier.explanation import Explanation
-from textnb.classifier.text import Classifier
 from textnb.evaluation.tables import Table
 from textnb.labels import label_name
 from textnb.models.catalogue import EVENT_MODELS
 from textnb.models.events.binarized import presence
-from textnb.text.documents import chunks
-from textnb.text.fields import as_fields, matched
+from textnb.text.strings import Strings
 
 _LESSONS = {
     "multinomial": "a repeated word counts each time",
@@ -31,9 +30,9 @@ class SideBySide:
     verdicts: dict[str, tuple[str, float]]  # each model's best label and its probability
 
     @classmethod
-    def of(cls, classifiers: Mapping[str, Classifier], document: Any) -> "SideBySide":
+    def of(cls, classifiers: Mapping[str, BaseClassifier], document: Any) -> "SideBySide":
         if isinstance(document, str):
-            document = as_fields(document, next(iter(classifiers.values())).knowledge_.fields)
+            [document] = next(iter(classifiers.values())).parse_lines([document])
         own = {name: classifier.explain(document) for name, classifier in classifiers.items()}
         first = next(iter(own.values()))
         against = next((other.label for other in own.values() if other.label != first.label), first.against)
@@ -81,12 +80,11 @@ def _working(model: str, weight: float | None, times: int) -> str:
     return f"{counted} x {weight / counted:+.2f} = {weight:+.2f}"
 
 
-def words_in_order(classifier: Classifier, document: Any) -> list[str]:
+def words_in_order(classifier: BaseClassifier, document: Any) -> list[str]:
     """A document's tokens, named as the classifier's features are."""
-    knowledge = classifier.knowledge_
-    fields = matched(next(chunks([document])), knowledge.fields)
+    tokenizer, fields = classifier.reading(document)
     return [
         f"{field}:{token}" if field else token
-        for field, texts in fields.items()
-        for token in knowledge.extractor.tokenizer.cut(texts).strings.decode()
+        for field, text in fields.items()
+        for token in tokenizer.cut(Strings.encode([text])).strings.decode()
     ]

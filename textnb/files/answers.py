@@ -4,9 +4,10 @@ import contextlib
 from pathlib import Path
 
 from textnb.errors import TextnbError
-from textnb.files.columns import PICKED, PREDICTED, fold
+from textnb.files.columns import PICKED, PREDICTED
 from textnb.files.formats.detect import READERS, detect
 from textnb.files.source import Source
+from textnb.labels import plain_name
 from textnb.support.arrow import as_text, content
 
 
@@ -27,7 +28,7 @@ def _has_answers(path: Path) -> bool:
             if not is_sheet:
                 return False
         for records in READERS[format](source):
-            names = list(map(fold, records.rows.schema.names))
+            names = list(map(plain_name, records.rows.schema.names))
             if not (is_sheet := PICKED in names):
                 return False
             # As it is written, a sheet has the answers just before the prediction, and ends with the order of picking.

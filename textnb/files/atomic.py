@@ -6,6 +6,7 @@ import os
 import secrets
 import stat
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +14,8 @@ from typing import BinaryIO
 StrPath = str | os.PathLike[str]
 
 _OWNER, _OWNER_AND_GROUP, _EVERYONE = 0o600, 0o660, 0o666
+
+_holders: set[tuple[int, int, str]] = set()
 
 
 @contextlib.contextmanager
@@ -89,10 +92,22 @@ def can_replace(path: StrPath) -> bool:
 
 @contextlib.contextmanager
 def locked(path: StrPath) -> Iterator[None]:
-    """Wait until no other process is updating `path`. Replace it as the block's last step. Readers need no lock.
+    """Wait until nobody else is updating `path`. Replace it as the block's last step. Readers need no lock."""
+    holder = os.getpid(), threading.get_ident(), os.path.realpath(path)
+    if holder in _holders:  # this thread would wait for itself
+        yield
+        return
+    with _exclusively(path):
+        _holders.add(holder)
+        try:
+            yield
+        finally:
+            _holders.remove(holder)
 
-    The lock is on the file itself, so nothing is left behind that could shut another user out.
-    """
+
+@contextlib.contextmanager
+def _exclusively(path: StrPath) -> Iterator[None]:
+    """The lock is on the file itself, so nothing is left behind that could shut another user out."""
     if sys.platform == "win32":  # where an open file cannot be replaced
         from filelock import FileLock
 
@@ -169,3 +184,7 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def is_among(output: StrPath, paths: Iterable[StrPath]) -> bool:
+    return Path(output).exists() and any(Path(path).exists() and Path(output).samefile(path) for path in paths)

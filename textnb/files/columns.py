@@ -1,17 +1,19 @@
 """Which columns hold the text and the label: those asked for, those that a model knows, or the plain ones."""
 
-import functools
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
+from textnb.examples import Origin
+from textnb.files.hints import Hints
+from textnb.labels import plain_name
 from textnb.support.arrow import as_text, from_numpy, is_string, to_numpy
+from textnb.support.threads import cached
+from textnb.tables.catalogue import count_words, holds_text
 
 # The names of the columns that labelling adds, after any prefix.
 PREDICTED, CONFIDENCE, UNSURE = "predicted", "confidence", "unsure"
@@ -34,28 +36,6 @@ _NEITHER = _names("id uuid index no url link path file filename date time timest
 HEADER_NAMES = _TEXT | _LABEL | _LIKE_LABEL | _names("id title subject 标题 標題 编号 序号")
 
 _SAMPLE_ROWS = 500
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_WORD = re.compile(r"[^\W\d_]\S*")
-
-
-class Hints(NamedTuple):
-    """What a model, or an earlier input, was read with. Other inputs are read to match where they can be."""
-
-    text: Sequence[str] = ()
-    label: str | None = None
-    labels: Collection[str] = ()
-    table: bool = False
-
-
-def fold(name: str) -> str:
-    """The name without the differences that people do not mean: case, width and spaces."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
-
-
-def count_words(text: str) -> float:
-    """Roughly, and only in the start of the text."""
-    spaced, unspaced = _UNSPACED.subn(" ", text[:300])
-    return len(_WORD.findall(spaced)) + unspaced / 2
 
 
 class Columns:
@@ -87,10 +67,17 @@ class Columns:
         """Whether no column holds text."""
         return not self._text_candidates
 
-    @functools.cached_property
+    @cached
     def text(self) -> tuple[str, ...]:
-        if self._asked_text or self._hinted_text:
-            return self._asked_text or self._hinted_text
+        if self._asked_text:
+            return self._asked_text
+        if self._hinted_text:
+            if lacking := [name for name in self._hints.text if not name.isdecimal() and not self._named(name)]:
+                raise TextnbError(
+                    f"{self.input_name} has no column {lacking[0]!r}, which the model reads too; rename one of "
+                    f"{self._listed()}, or name those to read with --text"
+                )
+            return self._hinted_text
         found = self._text_candidates or [
             column for column in self._free if column != self._stated_label and self._mean_words(column)
         ]
@@ -119,10 +106,12 @@ class Columns:
         return self._found_label is not None
 
     @property
-    def label_is_predicted(self) -> bool:
-        """Whether the labels are a model's own, as labelling added them."""
+    def origin(self) -> Origin:
+        """Labelling marks its own labels, and the sheets that it writes for review, by the columns that it adds."""
         label = self._found_label
-        return label is not None and label not in self._own and fold(label).endswith(PREDICTED)
+        if label is not None and label not in self._own and plain_name(label).endswith(PREDICTED):
+            return Origin.MACHINE
+        return Origin.PICKED if any(plain_name(name).endswith(PICKED) for name in self.names) else Origin.GIVEN
 
     @property
     def features(self) -> list[str]:
@@ -138,43 +127,43 @@ class Columns:
         raise TextnbError(f"{self.input_name} has no column {wanted!r}; its columns are {self._listed()}")
 
     def _named(self, wanted: str) -> str | None:
-        alike = (column for column in self.names if fold(column) == fold(wanted))
+        alike = (column for column in self.names if plain_name(column) == plain_name(wanted))
         return wanted if wanted in self.names else next(alike, None)
 
     def _hinted(self, wanted: str | None) -> str | None:
         """A column that goes by its number may stand elsewhere in another file."""
         return self._named(wanted) if wanted and not wanted.isdecimal() else None
 
-    @functools.cached_property
+    @cached
     def _hinted_text(self) -> tuple[str, ...]:
         return tuple(filter(None, map(self._hinted, self._hints.text)))
 
-    @functools.cached_property
+    @cached
     def _stated_label(self) -> str | None:
         if self._asked_label is not None and len(self._rows):
             return self.find(self._asked_label)
         return self._hinted(self._hints.label)
 
-    @functools.cached_property
+    @cached
     def _free(self) -> list[str]:
         """The columns that have values, and whose names do not rule them out."""
         return [column for column in self._own if self._sample(column) and not _ends_in(column, _NEITHER)]
 
-    @functools.cached_property
+    @cached
     def _text_candidates(self) -> Sequence[str]:
         if self._asked_text or self._hinted_text:
             return self._asked_text or self._hinted_text
         taken = _LABEL | _LIKE_LABEL
-        open_ = [column for column in self._own if column != self._stated_label and fold(column) not in taken]
-        if exact := [column for column in open_ if fold(column) == "text"]:
+        open_ = [column for column in self._own if column != self._stated_label and plain_name(column) not in taken]
+        if exact := [column for column in open_ if plain_name(column) == "text"]:
             return exact[:1]
         strings = [column for column in open_ if is_string(self._rows.schema.field(column).type)]
         prose = [column for column in strings if column in self._free and self._is_prose(column)]
         found = (
-            [column for column in prose if fold(column) in _TEXT]
+            [column for column in prose if plain_name(column) in _TEXT]
             or [column for column in prose if _ends_in(column, _TEXT)]
             or prose
-            or [column for column in strings if fold(column) in _TEXT and self._mean_words(column)]
+            or [column for column in strings if plain_name(column) in _TEXT and self._mean_words(column)]
         )
         if not found and len(self._free) <= 2:  # single words, such as names or addresses, beside a label
             found = [column for column in strings if self._mean_words(column) and self._variety(column) > 0.8]
@@ -182,7 +171,7 @@ class Columns:
         bulk = {column: self._mean_words(column) * self._filled(column) for column in found}
         return [column for column in found if bulk[column] * 3 > max(bulk.values())]
 
-    @functools.cached_property
+    @cached
     def _found_label(self) -> str | None:
         if self._stated_label is not None:
             return self._stated_label
@@ -193,9 +182,9 @@ class Columns:
         varying = [column for column in repeating if self._may_vary(column)]
         last = [column for column in self._own if self._may_vary(column)][-1:] or self._own[-1:]
         for found in (
-            [column for column in others if fold(column) in _LABEL][:1],
-            others[-1:] if any(fold(column).endswith(PICKED) for column in self.names) else [],
-            [column for column in others if fold(column) in _LIKE_LABEL],
+            [column for column in others if plain_name(column) in _LABEL][:1],
+            others[-1:] if any(plain_name(column).endswith(PICKED) for column in self.names) else [],
+            [column for column in others if plain_name(column) in _LIKE_LABEL],
             [column for column in repeating if _ends_in(column, _LABEL | _LIKE_LABEL | _MAYBE_LABEL)]
             if not self.is_table
             else [],
@@ -230,8 +219,8 @@ class Columns:
         return len(self._sample(column)) / max(len(self._rows), 1)
 
     def _is_prose(self, column: str) -> bool:
-        words = self._mean_words(column)
-        return words >= 6 or (words > 1.5 and self._variety(column) > 0.5)
+        cells = self._sample(column)
+        return holds_text(self._mean_words(column), len(set(cells)), len(cells))
 
     def _listed(self) -> str:
         return ", ".join(repr(column[:40]) for column in self.names[:40]) + (", ..." if len(self.names) > 40 else "")
@@ -249,10 +238,12 @@ class Columns:
 
 def field_names(columns: Columns, fields: Sequence[str]) -> list[str]:
     """What a model with these fields calls the text columns: by name, else by order, else as its main text."""
-    by_name = {fold(field): field for field in fields}
-    if not fields or any(fold(column) in by_name for column in columns.text):
-        return [by_name.get(fold(column), column) for column in columns.text]
-    for names in fields, [field for field in fields if fold(field) in _TEXT]:
+    by_name = {plain_name(field): field for field in fields}
+    if not fields or any(plain_name(column) in by_name for column in columns.text):
+        unnamed = [field for field in fields if plain_name(field) not in map(plain_name, columns.text)]
+        renamed = iter(unnamed if len(fields) == len(columns.text) else ())
+        return [by_name.get(plain_name(column)) or next(renamed, column) for column in columns.text]
+    for names in fields, [field for field in fields if plain_name(field) in _TEXT]:
         if len(names) == len(columns.text):
             return list(names)
     raise TextnbError(f"{columns.input_name}: give a --text column for each of {', '.join(fields)}, in that order")
@@ -271,14 +262,14 @@ def _spread_sample(rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _ends_in(column: str, names: Collection[str]) -> bool:
-    words = re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", column)))
+    words = re.findall(r"[^\W_]+", plain_name(re.sub("(?<=[a-z])(?=[A-Z])", " ", column)))
     return bool(words) and words[-1] in names
 
 
 def _added_by_labelling(names: Sequence[str]) -> set[str]:
-    folded = {fold(name) for name in names}
+    folded = {plain_name(name) for name in names}
     prefixes = {name.removesuffix(PREDICTED) for name in folded if name.endswith(PREDICTED)}
     prefixes = {prefix for prefix in prefixes if prefix + CONFIDENCE in folded}
     plain = {prefix + name for prefix in {"", *prefixes} for name in (PREDICTED, CONFIDENCE, UNSURE, WORDS, PICKED)}
     probabilities = tuple(prefix + PROBABILITY for prefix in prefixes)
-    return {name for name in names if fold(name) in plain or fold(name).startswith(probabilities)}
+    return {name for name in names if plain_name(name) in plain or plain_name(name).startswith(probabilities)}

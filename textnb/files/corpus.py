@@ -1,7 +1,6 @@
 """Any number of inputs, in any format, as one stream of batches."""
 
 import copy
-import functools
 import logging
 import os
 import tempfile
@@ -12,16 +11,20 @@ from typing import Any
 import pyarrow as pa
 
 from textnb.errors import TextnbError
+from textnb.examples import Examples, Provenance
 from textnb.files import decoding
 from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
-from textnb.files.columns import Columns, Hints, fold
+from textnb.files.columns import Columns
 from textnb.files.formats.detect import READERS
 from textnb.files.held import Held
+from textnb.files.hints import Hints
 from textnb.files.inputs import Input, expand
 from textnb.files.labels import LabelNames
 from textnb.files.reading import Reading
 from textnb.files.source import Source, can_reopen
+from textnb.labels import plain_name
+from textnb.support.threads import cached
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +34,18 @@ Paths = StrPath | Iterable[StrPath]
 class Corpus:
     """Iterating gives batches of some megabytes, and may be repeated unless an input is a pipe.
 
-    With `labelled`, rows that have no label are left out, and counted. docs/input.md has the other options.
+    Any classifier's `fit`, `partial_fit`, `forget` and `calibrate` take one.
+
+    Parameters
+    ----------
+    paths : files, folders and archives, or "-" for standard input
+    text : the text columns, by name or by number from 1; found if not given
+    label : the label column; found if not given
+    encoding : any of Python's; found if not given
+    format : "csv", "jsonl", "parquet" and so on; found if not given
+    header : whether a row names the columns; found if not given
+    labelled : whether to read labels, and leave out the rows that have none
+    hints : a classifier's `hints`, to read the columns and spell the labels as it does
     """
 
     def __init__(
@@ -50,7 +64,7 @@ class Corpus:
             raise TextnbError(f"there is no format {format!r}; choose from {', '.join(READERS)}")
         self.paths = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
         self.labelled = labelled
-        self._text, self._label = [text] if isinstance(text, str) else list(text), label
+        self.asked_text, self._label = [text] if isinstance(text, str) else list(text), label
         self._encoding, self._format, self._header = encoding and decoding.codec_name(encoding), format, header
         self._hints = hints or Hints()
         self._scratch: list[tempfile.TemporaryDirectory[str]] = []
@@ -78,6 +92,15 @@ class Corpus:
         """Whether there is no text column."""
         return self.columns.is_table
 
+    def matching(self, hints: Hints) -> "Corpus":
+        """This corpus, read from now on as a model or another corpus was, unless it has hints or has begun."""
+        has_begun = "_first" in vars(self)
+        if self._hints == Hints() and hints != Hints() and (self.can_repeat or not has_begun):
+            vars(self).pop("_first", None)
+            self._hints = hints
+            self._begin()
+        return self
+
     def read_as_table(self) -> None:
         """From now on, a batch's `documents` are all its columns but the label."""
         self._hints = self._hints._replace(text=(), table=True)
@@ -94,10 +117,15 @@ class Corpus:
         text, label = self._hints.text or self.columns.plain_text, self._hints.label or self.label_column
         return self._hints._replace(text=text, label=label, labels=tuple(self._label_names))
 
+    @cached
+    def provenance(self) -> Provenance:
+        text = () if self.columns.read_as_table else self.columns.text
+        return Provenance(text, self.label_column, tuple(path.absolute() for path in self.paths))
+
     @property
     def options(self) -> tuple[object, ...]:
         """All that was asked for in reading. Equal options and hints read an input alike."""
-        return tuple(self._text), self._label, self._encoding, self._format, self._header
+        return tuple(self.asked_text), self._label, self._encoding, self._format, self._header
 
     @property
     def share_read(self) -> float | None:
@@ -127,11 +155,12 @@ class Corpus:
         if not again and (joined := self._label_names.joined()):
             log.warning(f"{joined[0]!r} looks like several labels on one document, but is taken as one label")
 
-    def learning_batches(self) -> Iterator[tuple[Any, pa.Array]]:
-        """Documents with their labels, as `Classifier.fit_batches` takes them."""
-        return ((batch.documents, batch.labels) for batch in self)
+    def learning_batches(self) -> Iterator[Examples]:
+        """The documents with their labels, and where those came from."""
+        for batch in self:
+            yield Examples(batch.documents, batch.labels, None, batch.columns.origin, self.provenance)
 
-    def whole(self) -> tuple[Any, pa.ChunkedArray]:
+    def whole(self) -> tuple[pa.ChunkedArray | pa.Table, pa.ChunkedArray]:
         """All the documents (a chunked array, or a table of fields) and all the labels, in memory."""
         held = Held(self)
         return held.documents, held.labels
@@ -149,7 +178,7 @@ class Corpus:
             shards.append(shard)
         return shards
 
-    @functools.cached_property
+    @cached
     def _first(self) -> tuple[int, Reading]:
         for number, each in enumerate(self.inputs):
             reading = self._open(each, self._hints)
@@ -160,10 +189,10 @@ class Corpus:
         raise TextnbError(f"{self.inputs[-1].name} has no rows" if self.inputs else "no input was given")
 
     def _open(self, given: Input, hints: Hints) -> Reading:
-        asked = [*self._text, self._label or "", *hints.text, hints.label or ""]
-        known = {fold(name) for name in asked if name and not name.isdecimal()}
+        asked = [*self.asked_text, self._label or "", *hints.text, hints.label or ""]
+        known = {plain_name(name) for name in asked if name and not name.isdecimal()}
         source = Source(given.path, given.name, self._encoding, self._format, self._header, known, given.sheet)
-        return Reading(source, given, text=self._text, label=self._label, hints=hints)
+        return Reading(source, given, text=self.asked_text, label=self._label, hints=hints)
 
     def _batches(self, reading: Reading, fields: Sequence[str]) -> Iterator[Batch]:
         if not reading.has_rows:
@@ -203,10 +232,20 @@ class Corpus:
         return Path(self._scratch[-1].name)
 
 
+def as_corpus(data: Corpus | Paths, *, labelled: bool = True) -> Corpus:
+    if not isinstance(data, Corpus):
+        return Corpus(data, labelled=labelled)
+    if data.labelled and not labelled:
+        raise TextnbError("a labelled corpus leaves out rows that have no label; make it with labelled=False")
+    return data
+
+
 def read(paths: Paths, **options: Any) -> tuple[list[Any], list[str]]:
     """The texts and the labels of a whole corpus. With several text columns, or none, each text is a dict.
 
-    The options are those of `Corpus`. With `labelled=False` every row is read, and the labels are an empty list.
+    Parameters
+    ----------
+    paths, **options : as for `Corpus`. With `labelled=False` every row is read, and the labels are an empty list.
     """
     corpus = Corpus(paths, **options)
     if corpus.is_table and len(corpus.columns.features) > 1:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from textnb.files.columns import fold
 from textnb.files.irregularities import Irregularities
+from textnb.labels import spelling_key
 from textnb.support.arrow import as_text, cell_text, from_numpy, is_string, strings, to_numpy
 
 SEVERAL_LABELS = "documents with several labels, of which only the first is used, as textnb gives one label each"
@@ -22,10 +22,10 @@ class LabelNames:
 
     def __init__(self, known: Collection[str] = ()) -> None:
         self._known = set(known)
-        self._names = {_key(name): name for name in reversed(list(known))}
+        self._names = {spelling_key(name): name for name in reversed(list(known))}
 
     def __contains__(self, spelling: str) -> bool:
-        return _key(spelling) in self._names
+        return spelling_key(spelling) in self._names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._known.union(self._names.values()))
@@ -55,7 +55,7 @@ class LabelNames:
             if more:
                 irregularities.add(SEVERAL_LABELS, counts[code], places(code))
             if (tidy := unicodedata.normalize("NFC", spelling).strip()) and (welcome[code] or tidy in self):
-                names[code] = spelling if spelling in self._known else self._names.setdefault(_key(tidy), tidy)
+                names[code] = spelling if spelling in self._known else self._names.setdefault(spelling_key(tidy), tidy)
                 if names[code] != spelling:
                     irregularities.add(f"labels {spelling!r} read as {names[code]!r}", counts[code], places(code))
         filled = np.array([bool(name) for name in names], bool)
@@ -65,12 +65,6 @@ class LabelNames:
         """Names such as `news,sport`, which look like several of the others."""
         parts = {name: re.split("[,;|，；、]", name) for name in self}
         return sorted(name for name, split in parts.items() if len(split) > 1 and all(part in self for part in split))
-
-
-def _key(spelling: str) -> str:
-    """`1.0` is how pandas writes 1 in a column that has blanks."""
-    folded = fold(spelling)
-    return re.sub(r"(?<=\d)\.0$|(?<=[^\W\d])[.。]$", "", folded)
 
 
 def _listed(spelling: str) -> list[str]:

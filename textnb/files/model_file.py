@@ -1,6 +1,6 @@
 """The model file: a JSON header and named arrays, with no pickle.
 
-Version 1, little-endian: the magic bytes, the version (4 bytes), the length and the XXH3 checksum of the
+It is little-endian: the magic bytes, the version (4 bytes), the length and the XXH3 checksum of the
 index (8 each), the index, and each array's bytes in turn. The index is JSON: the header, and for each array
 its name, shape, type, stored type and checksum.
 """
@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest as checksum
 
 from textnb.errors import TextnbError
-from textnb.files.atomic import StrPath, atomic_write
+from textnb.files.atomic import StrPath, atomic_write, require_folder_of
+from textnb.support.arrays import Array
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"\x89textnb\n"
 _PREAMBLE = struct.Struct("<8sIQQ")
 _INTEGERS = ("|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8")  # narrowest first
@@ -43,7 +43,9 @@ class _Entry(NamedTuple):
         return math.prod(self.shape) * np.dtype(self.stored_type).itemsize
 
 
-def write_model(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_model(
+    path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, Array], *, mode: int | None = None
+) -> None:
     """Write a model whole or not at all. Equal models give equal bytes."""
     entries, contents = [], []
     for name, array in arrays.items():
@@ -54,36 +56,71 @@ def write_model(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, N
         entries.append(_Entry(name, list(array.shape), own_type, stored.dtype.str, checksum(stored.data)))
         contents.append(stored.data)
     index = json.dumps({"header": dict(header), "arrays": entries}, separators=(",", ":")).encode()
-    with atomic_write(path) as file:
+    with atomic_write(path, mode=mode) as file:
         file.writelines([_PREAMBLE.pack(_MAGIC, VERSION, len(index), checksum(index)), index, *contents])
 
 
-def read_model(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def read_model(path: StrPath) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header and the arrays, which are writable and have the types that they were given in."""
     arrays = {}
     with Path(path).open("rb") as file:
-        header, entries = _read_index(file, path)
+        version, header, entries = _read_index(file, path)
         for entry in entries:
             stored = np.empty(math.prod(entry.shape), entry.stored_type)
             file.readinto(stored.data)
             if checksum(stored.data) != entry.checksum:
                 raise _damaged(path, "its checksum does not match")
             arrays[entry.name] = stored.astype(entry.type, copy=False).reshape(entry.shape)
-    return header, arrays
+    try:
+        return _from_version_1(header, arrays) if version == 1 else (header, arrays)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise _damaged(path, "its index makes no sense") from error
+
+
+def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
+    """It had separate layouts for texts and tables, and no keys for near-copies."""
+    schema = header.get("schema", {"types": {}, "edges": {}})
+    numbers = [name for name, kind in schema["types"].items() if kind == "number" and name not in schema["edges"]]
+    absent = {"fields": [], "machine_taught": False, "class": None, "defaults": ["pieces"] if "blend" in header else []}
+    moments = {"columns": numbers, "sums": header.get("moments", {})}
+    arrays["picked"], arrays["likeness"] = arrays.pop("reviewed", np.zeros(0, np.uint64)), np.zeros(0, np.uint32)
+    return absent | header | {"moments": moments}, arrays
 
 
 def read_header(path: StrPath) -> dict[str, Any]:
     """The header alone, without reading the arrays."""
     with Path(path).open("rb") as file:
-        return _read_index(file, path)[0]
+        return _read_index(file, path)[1]
 
 
-def _narrowest(array: NDArray[Any]) -> str:
+def check_replaceable(output: StrPath, *, force: bool) -> None:
+    """Refuse to lose a file that training again could not bring back."""
+
+    path = Path(output)
+    require_folder_of(path)
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        updated = read_header(path).get("updated")
+    except (TextnbError, PermissionError):
+        from textnb.files.answers import refuse_answered_sheet
+
+        refuse_answered_sheet(path)
+        if force:
+            return
+        raise TextnbError(f"{output} exists and is not a model that can be read; give --force to replace it") from None
+    if updated and not force:
+        raise TextnbError(
+            f"{output} has learnt more or been calibrated since it was trained; give --force to lose that"
+        )
+
+
+def _narrowest(array: Array) -> str:
     low, high = (int(array.min()), int(array.max())) if array.size else (0, 0)
     return next(name for name in _INTEGERS if np.iinfo(name).min <= low and high <= np.iinfo(name).max)
 
 
-def _read_index(file: BinaryIO, path: StrPath) -> tuple[dict[str, Any], list[_Entry]]:
+def _read_index(file: BinaryIO, path: StrPath) -> tuple[int, dict[str, Any], list[_Entry]]:
     """Every size is checked against the file's own, so that a lie allocates nothing."""
     preamble = file.read(_PREAMBLE.size)
     if not preamble.startswith(_MAGIC):
@@ -106,7 +143,7 @@ def _read_index(file: BinaryIO, path: StrPath) -> tuple[dict[str, Any], list[_En
         raise _damaged(path, "its index makes no sense") from error
     if (stated := sum(entry.size for entry in entries)) != array_bytes:
         raise _damaged(path, "it is cut short" if stated > array_bytes else "it is too long")
-    return header, entries
+    return version, header, entries
 
 
 def _checked(entry: _Entry) -> _Entry:

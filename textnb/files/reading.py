@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from textnb.errors import TextnbError
 from textnb.files.batch import Batch
-from textnb.files.columns import Columns, Hints
+from textnb.files.columns import Columns
 from textnb.files.formats.detect import READERS, detect
+from textnb.files.hints import Hints
 from textnb.files.inputs import Input
 from textnb.files.labels import LabelNames
 from textnb.files.source import MOST_ROWS, Records, Source, peek

@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import functools
 import io
 import logging
 import lzma
@@ -24,6 +23,7 @@ from textnb.errors import TextnbError
 from textnb.files import decoding
 from textnb.files.irregularities import Irregularities
 from textnb.support.arrow import batch_of, cut, from_numpy, strings
+from textnb.support.threads import cached
 
 BLOCK_BYTES = 2 << 20
 MOST_ROWS = 1 << 17  # in a batch, as even an empty row costs memory
@@ -116,7 +116,7 @@ class Source:
         """The name by which the user knows a file in this folder, which may be an unpacked archive."""
         return self.name + str(file).removeprefix(str(self.path)) if self.name != str(self.path) else str(file)
 
-    @functools.cached_property
+    @cached
     def head(self) -> bytes:
         """The first bytes, which `pieces` will still give."""
         first, self._pieces = peek(self._pieces)
@@ -138,7 +138,7 @@ class Source:
         file.seek(0)
         return file
 
-    @functools.cached_property
+    @cached
     def first_block(self) -> Block:
         """The first lines, which `blocks` will still give."""
         first, self._blocks = peek(self._blocks)

@@ -1,28 +1,28 @@
 """Labelling a corpus of any size: every input row, in order, with the prediction added."""
 
-import functools
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from textnb.classifier.hints import hints_of
+from textnb.classifier.base import BaseClassifier
 from textnb.classifier.predictions import Predictions
 from textnb.errors import TextnbError
 from textnb.files import columns
 from textnb.files.atomic import StrPath, require_folder_of
 from textnb.files.batch import Batch
-from textnb.files.corpus import Corpus, Paths
+from textnb.files.corpus import Corpus, Paths, as_corpus
 from textnb.files.schemas import ColumnsChangedError, widest_schema
 from textnb.files.writers.output import Output, check_output, is_stream, open_writer, writer_for
 from textnb.labelling.picking import margins_of
 from textnb.labelling.review import Review
+from textnb.labels import plain_name
 from textnb.support.arrow import from_numpy, strings
-from textnb.support.threads import in_order
+from textnb.support.threads import cached, in_order
 
 _PROBABILITIES_A_BATCH = 1 << 19
 
@@ -47,7 +47,7 @@ class Summary(NamedTuple):
 class Labeller:
     """A model, and what is to be added to each row."""
 
-    classifier: Any
+    classifier: BaseClassifier
     probabilities: bool = False
     words: int = 0
     min_confidence: float = 0.0
@@ -56,7 +56,7 @@ class Labeller:
     @classmethod
     def of(
         cls,
-        classifier: Any,
+        classifier: BaseClassifier,
         probabilities: bool = False,
         words: int = 0,
         min_confidence: float = 0.0,
@@ -72,12 +72,12 @@ class Labeller:
         return cls(classifier, probabilities, words, min_confidence, prefix)
 
     def predict(self, batch: Batch, *, probabilities: bool) -> Predictions:
-        found: Predictions = self.classifier.classify(
+        found = self.classifier.classify(
             batch.documents, probabilities=self.probabilities or probabilities, words=self.words
         )
-        return found._replace(unsure=found.unsure | (found.confidence < self.min_confidence))
+        return replace(found, unsure=found.unsure | (found.confidence < self.min_confidence))
 
-    @functools.cached_property
+    @cached
     def schema(self) -> pa.Schema:
         """The columns that are added."""
         kinds = {columns.PREDICTED: pa.string(), columns.CONFIDENCE: pa.float64(), columns.UNSURE: pa.bool_()}
@@ -96,8 +96,8 @@ class Labeller:
         return pa.RecordBatch.from_arrays([predicted, *map(from_numpy, numbers), *words], schema=self.schema)
 
     def check_names(self, batch: Batch) -> None:
-        taken = set(map(columns.fold, self.schema.names))
-        if clash := next((name for name in batch.rows.schema.names if columns.fold(name) in taken), None):
+        taken = set(map(plain_name, self.schema.names))
+        if clash := next((name for name in batch.rows.schema.names if plain_name(name) in taken), None):
             raise TextnbError(
                 f"{batch.columns.input_name} already has a column {clash!r}; "
                 f"name the new columns with --prefix, such as --prefix new_{self.prefix}"
@@ -153,15 +153,8 @@ def _weight(batch: Batch) -> int:
     return 1 + int(batch.rows.nbytes) // (8 << 20)
 
 
-def corpus_to_label(classifier: Any, data: Corpus | Paths) -> Corpus:
-    corpus = data if isinstance(data, Corpus) else Corpus(data, labelled=False, hints=hints_of(classifier))
-    if corpus.labelled:
-        raise TextnbError("a labelled corpus leaves out rows that have no label; make it with labelled=False")
-    return corpus
-
-
 def label(
-    classifier: Any,
+    classifier: BaseClassifier,
     data: Corpus | Paths,
     output: Output,
     *,
@@ -176,8 +169,25 @@ def label(
     verbatim: bool = False,
     force: bool = False,
 ) -> Summary:
-    """Label files into a file, or into an open binary stream. docs/labelling.md has the options."""
-    corpus = corpus_to_label(classifier, data)
+    """Label files into a file, or into an open binary stream.
+
+    Parameters
+    ----------
+    classifier : any trained classifier
+    data : paths, or a `Corpus` made with `labelled=False`
+    output : a path or a stream, which gets every input row with `predicted`, `confidence` and `unsure` added
+    to : "csv", "tsv", "jsonl", "parquet" or "xlsx", where the output's name does not tell
+    probabilities : add the probability of every label
+    words : add so many of the words that decided
+    min_confidence : rows below it are unsure
+    precision : choose that confidence so that this share of the other rows is right
+    review : also write to this file the rows that are most worth checking
+    review_rows : how many
+    prefix : put this before the names of the new columns
+    verbatim : in CSV and TSV, do not guard cells that a spreadsheet would run
+    force : replace the output if it exists
+    """
+    corpus = as_corpus(data, labelled=False).matching(classifier.hints)
     check_output(output, corpus, force=force)
     sheet = None
     if review is not None:
@@ -185,7 +195,7 @@ def label(
             raise TextnbError(f"{review} is the output too; give the review sheet another name")
         require_folder_of(review)
         check_output(review, corpus, force=force)
-        sheet = Review(review, review_rows, classifier.columns.get("label"))
+        sheet = Review(review, review_rows, classifier.hints.label)
     labeller = Labeller.of(classifier, probabilities, words, min_confidence, precision, prefix)
     summary = labeller.write(corpus, output, to=to, verbatim=verbatim, review=sheet)
     return summary._replace(for_review=sheet.write(verbatim=verbatim)) if sheet else summary

@@ -1,12 +1,12 @@
 """Which documents are most worth a person's time: uncertain, varied, and no near copies."""
 
 import numbers
-from typing import Any
 
 import numpy as np
 
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array, Floats
+from textnb.support.frames import Documents
 from textnb.text.vectorizer import Vectorizer
 from textnb.training.expectation import weighted
 
@@ -33,7 +33,7 @@ def least_sure(margins: Floats, count: int) -> Array:
     return np.sort(np.unique(margins, return_index=True)[1][:count])
 
 
-def picked(candidates: Any, margins: Floats, count: int) -> list[int]:
+def picked(candidates: Documents, margins: Floats, count: int) -> list[int]:
     """Each pick is the candidate that best stands for the uncertain ones that no earlier pick stands for."""
     words = Vectorizer().fit_transform(candidates)
     vectors, present = weighted(words, 1), words.sign()

@@ -2,14 +2,14 @@
 
 import math
 import numbers
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
 
+from textnb.classifier.base import BaseClassifier
 from textnb.errors import TextnbError
 from textnb.models.blend.calibration import Calibration
-from textnb.models.blend.model import BlendModel
 
 # So many thresholds are tried, and the risk is shared among them, so the bound holds for whichever is chosen.
 _THRESHOLDS = 50
@@ -29,8 +29,14 @@ class Threshold(NamedTuple):
         )
 
 
-def threshold_for(classifier: Any, precision: float) -> Threshold:
-    """The lowest threshold at which, with 95% confidence, that share of the accepted labels is right."""
+def threshold_for(classifier: BaseClassifier, precision: float) -> Threshold:
+    """The lowest threshold at which, with 95% confidence, that share of the accepted labels is right.
+
+    Parameters
+    ----------
+    classifier : a trained `auto` or `hybrid` model
+    precision : a share above 0 and below 1, such as 0.98
+    """
     if not isinstance(precision, numbers.Real) or not 0 < precision < 1:
         raise TextnbError(f"precision is {precision!r}; give a share above 0 and below 1, such as 0.98")
     return threshold_of(_calibration(classifier), float(precision))
@@ -56,20 +62,17 @@ def threshold_of(held_out: Calibration, precision: float) -> Threshold:
     return Threshold(precision, float(confidence[most - 1]), most / total, total)
 
 
-def _calibration(classifier: Any) -> Calibration:
-    classifier._require_fitted()
-    knowledge = classifier.knowledge_
-    model = getattr(knowledge, "model", None)
-    if not isinstance(model, BlendModel) or model.calibration is None:
+def _calibration(classifier: BaseClassifier) -> Calibration:
+    if (calibration := classifier.calibration) is None:
         raise TextnbError(
             f"a {classifier.model} model keeps no held-out scores to set a precision by; "
             "train an auto or hybrid model, or give a minimum confidence instead"
         )
-    if reason := knowledge.staleness():
+    if reason := calibration.staleness(classifier.trained_.memory.counts, classifier.trained_.memory.fingerprints):
         raise TextnbError(f"{reason} since the model was calibrated; run `textnb calibrate` before asking a precision")
-    if not len(model.calibration.right):
+    if not len(calibration.right):
         raise TextnbError(
             "the model has no held-out scores, as rows picked for review or labelled by a machine give none; "
             "run `textnb calibrate` on a random sample of labelled rows that it has not learnt"
         )
-    return model.calibration
+    return calibration

@@ -9,13 +9,14 @@ import pyarrow as pa
 from textnb.files.answers import refuse_answered_sheet
 from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
-from textnb.files.columns import PICKED, fold
+from textnb.files.columns import PICKED
 from textnb.files.held import Held
 from textnb.files.schemas import fitted_together
 from textnb.files.source import Records
 from textnb.files.writers.excel import ExcelWriter, overlong_cells
 from textnb.files.writers.output import open_writer, writer_for
 from textnb.labelling.picking import candidate_count, least_sure, picked
+from textnb.labels import plain_name
 from textnb.support.arrays import Array, Floats
 from textnb.support.arrow import from_numpy
 
@@ -57,8 +58,8 @@ class Review:
         rows = pa.concat_batches(fitted_together([part.batch.rows for part in parts])).take(picks)
         added = pa.concat_batches([part.added for part in parts]).take(picks)
         # The sheet's label column must be the only one, or old labels might be learnt in place of new.
-        replaced = ("label", fold(self._label), PICKED)
-        rows = rows.select([name for name in rows.schema.names if fold(name) not in replaced])
+        replaced = ("label", plain_name(self._label), PICKED)
+        rows = rows.select([name for name in rows.schema.names if plain_name(name) not in replaced])
         added = added.add_column(0, self._label, pa.nulls(len(picks), pa.string()))
         added = added.append_column(PICKED, from_numpy(np.arange(1, len(picks) + 1)))
         refuse_answered_sheet(Path(self._output))  # again, as someone may have answered during a long run

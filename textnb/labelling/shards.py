@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from xxhash import xxh3_128
 
 from textnb import __version__
@@ -83,12 +82,8 @@ def jobs_for(
 
 
 def _identity(labeller: Labeller) -> str:
-    header, arrays = labeller.classifier.knowledge_.to_saved()
     options = labeller.probabilities, labeller.words, labeller.min_confidence, labeller.prefix
-    digest = xxh3_128(json.dumps([__version__, header, options]).encode())
-    for array in arrays.values():
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+    return json.dumps([__version__, labeller.classifier.digest(), options])
 
 
 def _stamp(path: Path) -> list[int]:

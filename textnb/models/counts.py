@@ -9,9 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textnb.errors import TextnbError
+from textnb.examples import Targets
 from textnb.labels import Labels
 from textnb.models.summing import summed_by_label
-from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
+from textnb.support.arrays import Array, Flags, Matrix, bounds_of, narrowed
 
 # Fractions are kept as multiples of 2**-32, because floats leave residues after subtraction.
 FIXED_POINT = 1 << 32
@@ -33,8 +34,9 @@ class Counts:
         return cls(labels, np.zeros(len(labels), np.int64), csr_array((0, len(labels)), dtype=np.int64))
 
     @classmethod
-    def tally(cls, events: Matrix, labels: Labels, codes: Array, weights: Floats | None = None) -> "Counts":
-        """Sum the rows of `events` by label. `codes` are places in `labels`."""
+    def tally(cls, events: Matrix, targets: Targets) -> "Counts":
+        """Sum the rows of `events` by label."""
+        labels, codes, weights = targets.labels, targets.codes, targets.weights
         amounts = events.data if weights is None else events.data * np.repeat(weights, np.diff(events.indptr))
         weights = np.ones(len(codes), np.int64) if weights is None else weights
         unit = 1 if _is_whole(amounts) and _is_whole(weights) else FIXED_POINT
@@ -82,15 +84,23 @@ class Counts:
         bounds = narrowed(bounds_of(lengths))
         return replace(self, cells=csr_array((moved.data, moved.indices, bounds), (feature_count, len(self.labels))))
 
+    def widened(self, feature_count: int) -> "Counts":
+        """With empty rows for further features."""
+        if feature_count == self.feature_count:
+            return self
+        bounds = np.pad(self.cells.indptr, (0, feature_count - self.feature_count), "edge")
+        cells = csr_array((self.cells.data, self.cells.indices, bounds), shape=(feature_count, len(self.labels)))
+        return replace(self, cells=cells)
+
     def without_empty_labels(self) -> "Counts":
         used = self.documents > 0
         if used.all():
             return self
         return Counts(self.labels.take(used), self.documents[used], self.cells[:, used], self.unit)
 
-    def used_features(self) -> Array:
+    def used_features(self) -> Flags:
         """Marks the features that have a count."""
-        used: Array = np.diff(self.cells.indptr) > 0
+        used: Flags = np.diff(self.cells.indptr) > 0
         return used
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -128,7 +138,7 @@ class Counts:
         labels, unit = self.labels | other.labels, max(self.unit, other.unit)
         features = max(self.feature_count, other.feature_count)
         ours, theirs = (
-            counts._relabelled(labels, labels.places(counts.labels.names))._widened(features, unit)
+            counts._relabelled(labels, labels.places_of(counts.labels))._in_unit(unit).widened(features)
             for counts in (self, other)
         )
         return ours, theirs
@@ -142,14 +152,11 @@ class Counts:
         cells = csr_array(parts, shape=(self.feature_count, len(labels)))
         return Counts(labels, documents, cells if cells.has_sorted_indices else cells.sorted_indices(), self.unit)
 
-    def _widened(self, feature_count: int, unit: int) -> "Counts":
-        scale, cells = unit // self.unit, self.cells
-        if scale > 1:
-            _check_size(self._largest() * scale)
-            cells = cells * scale
-        bounds = np.pad(cells.indptr, (0, feature_count - self.feature_count), "edge")
-        cells = csr_array((cells.data, cells.indices, bounds), shape=(feature_count, len(self.labels)))
-        return Counts(self.labels, self.documents * scale, cells, unit)
+    def _in_unit(self, unit: int) -> "Counts":
+        if (scale := unit // self.unit) == 1:
+            return self
+        _check_size(self._largest() * scale)
+        return Counts(self.labels, self.documents * scale, self.cells * scale, unit)
 
 
 def _is_whole(amounts: Array) -> bool:

@@ -6,20 +6,21 @@ do, in any order, and a variance worked out from them loses nothing to cancellat
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 from numpy import uint64
-from scipy.sparse import issparse
 
 from textnb.errors import TextnbError
+from textnb.examples import Targets
 from textnb.labels import Labels
 from textnb.models.counts import FIXED_POINT
-from textnb.support.arrays import Array, Floats
-from textnb.support.compiled import inlined, kernel, signed
+from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.compiled import kernel, signed
+from textnb.tables.entries import Entries, column_of
 
 FRACTION_BITS = 1074
 _LARGEST_BITS = 1024 + FRACTION_BITS
@@ -33,41 +34,17 @@ _BANDS = _MISSING_BAND + 1
 _KEY, _SUM, _SQUARES, _RECORD = 0, 1, 3, 6
 
 
-class Entries(NamedTuple):
-    """Column c has the floats `bits[bounds[c]:bounds[c + 1]]`, in the `rows` beside them or else in every row."""
-
-    bits: Array
-    rows: Array
-    bounds: Array
-
-    @classmethod
-    def of(cls, numbers: Any) -> "Entries":
-        if issparse(numbers):
-            by_column = numbers.tocsr()
-            return cls(
-                by_column.data.view(np.int64), by_column.indices.astype(np.int32), by_column.indptr.astype(np.int64)
-            )
-        width, length = numbers.shape
-        return cls(numbers.ravel().view(np.int64), np.arange(length, dtype=np.int32), np.arange(width + 1) * length)
-
-
-@inlined
-def column_of(entries: Entries, column: int) -> tuple[Array, Array]:
-    """The bits of its floats, and their rows."""
-    start, end = entries.bounds[column], entries.bounds[column + 1]
-    return entries.bits[start:end], entries.rows[start:end] if len(entries.rows) == len(entries.bits) else entries.rows
-
-
 @dataclass(frozen=True, eq=False)
 class Moments:
     """For each label's name, Python integers in three rows: each column's weight, sum and sum of squares."""
 
     by_label: Mapping[str, Array] = field(default_factory=dict)
+    columns: Sequence[str] = ()
 
     @classmethod
-    def tally(cls, numbers: Any, labels: Labels, codes: Array, weights: Floats | None) -> "Moments":
+    def tally(cls, numbers: Floats | Matrix, columns: Sequence[str], targets: Targets) -> "Moments":
         """`numbers` is columns by rows, dense or sparse: finite floats, or NaN where a value is missing."""
-        width, length = numbers.shape
+        (width, length), labels, codes, weights = numbers.shape, targets.labels, targets.codes, targets.weights
         if not width:
             return cls()
         if weights is not None and weights.sum() * FIXED_POINT >= _MOST_WEIGHT:
@@ -77,35 +54,40 @@ class Moments:
         np.add.at(by_label, codes, whole)
         totals[:, 0] = by_label.astype(object)[:, None]
         _add_sums(Entries.of(numbers), codes.astype(np.int32), whole, totals)
-        return cls(dict(zip(labels.names, totals, strict=True)))
+        return cls(dict(zip(labels.names, totals, strict=True)), tuple(columns))
 
     def __add__(self, other: "Moments") -> "Moments":
-        ours, theirs = self.by_label, other.by_label
-        both = {**ours, **theirs} | {name: ours[name] + theirs[name] for name in ours.keys() & theirs.keys()}
-        return Moments({name: sums for name, sums in both.items() if sums.any()})
+        """The other may have the columns in another order."""
+        columns, ours = self.columns or other.columns, self.by_label
+        places = {name: place for place, name in enumerate(other.columns)}
+        theirs = {label: sums[:, [places[name] for name in columns]] for label, sums in other.by_label.items()}
+        both = {**ours, **theirs} | {label: ours[label] + theirs[label] for label in ours.keys() & theirs.keys()}
+        return Moments({label: sums for label, sums in both.items() if sums.any()}, columns)
 
     def __sub__(self, other: "Moments") -> "Moments":
-        return self + Moments({name: -sums for name, sums in other.by_label.items()})
-
-    def reordered(self, columns: Sequence[int]) -> "Moments":
-        return Moments({name: sums[:, columns] for name, sums in self.by_label.items()})
+        return self + Moments({label: -sums for label, sums in other.by_label.items()}, other.columns)
 
     def stacked(self, labels: Labels, width: int) -> Array:
         """Weights, sums and squares, each labels by columns."""
         nothing = np.zeros((3, width), object)
         return np.stack([self.by_label.get(name, nothing) for name in labels.names], axis=1)
 
-    def to_json(self) -> dict[str, list[str]]:
-        return {name: list(map(_written, self.by_label[name].ravel())) for name in sorted(self.by_label)}
+    def to_json(self) -> dict[str, Any]:
+        sums = {label: list(map(_written, self.by_label[label].ravel())) for label in sorted(self.by_label)}
+        return {"columns": list(self.columns), "sums": sums}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Sequence[str]], width: int) -> "Moments":
+    def from_json(cls, saved: Mapping[str, Any]) -> "Moments":
         """Raises ValueError unless some numbers could have these sums."""
-        by_label = {name: np.array(list(map(_read, sums)), object).reshape(3, width) for name, sums in saved.items()}
+        columns = tuple(map(str, saved["columns"]))
+        by_label = {
+            label: np.array(list(map(_read, sums)), object).reshape(3, len(columns))
+            for label, sums in saved["sums"].items()
+        }
         for weight, total, squares in by_label.values():
             if ((weight < 0) | (total * total > weight * squares) | (squares > weight << 2 * _LARGEST_BITS)).any():
                 raise ValueError("its sums are inconsistent")
-        return cls(by_label)
+        return cls(by_label, columns)
 
 
 def _written(number: int) -> str:

@@ -29,20 +29,27 @@ def log_priors(priors: Priors, labels: Labels, documents: Array) -> Floats:
         shares = np.array([given[name] for name in labels.names], np.float64)
     else:
         shares = np.array(priors, np.float64)
-    if shares.shape != (len(labels),) or not (np.isfinite(shares).all() and shares.min() >= 0 < shares.sum()):
+    if shares.shape != (len(labels),) or not (np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
         raise TextnbError(f"the priors must be {len(labels)} probabilities, for {', '.join(labels.names)}")
     with np.errstate(divide="ignore"):
         logs: Floats = np.log(shares / shares.sum())
     return logs
 
 
-def priors_to_json(priors: Priors) -> Any:
+def by_label(priors: Priors, labels: Labels) -> Priors:
+    """Priors that still hold where a label is missing, as it may be without a fold."""
+    if priors is None or isinstance(priors, str):
+        return priors
+    return dict(zip(labels.names, np.exp(log_priors(priors, labels, np.ones(len(labels)))), strict=True))
+
+
+def priors_to_json(priors: Priors) -> str | dict[str, float] | list[float] | None:
     if isinstance(priors, Mapping):
         return {label_name(label): float(share) for label, share in priors.items()}
     return priors if priors is None or isinstance(priors, str) else list(map(float, priors))
 
 
-def checked_alpha(alpha: Any) -> float:
+def checked_alpha(alpha: object) -> float:
     if not isinstance(alpha, numbers.Real) or not 0 <= float(alpha) <= 1e100:
         raise TextnbError(f"alpha is {alpha!r}; give a number from 0")
     return float(alpha)
@@ -58,3 +65,9 @@ def log_normalised(scores: Floats) -> Floats:
     shifted = scores - scores.max(axis=1, keepdims=True)
     logs: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return logs
+
+
+def odds(log_one: Floats, log_other: Floats) -> Floats:
+    """What rules out both labels says nothing between them."""
+    with np.errstate(invalid="ignore"):
+        return np.where(log_one == log_other, 0.0, log_one - log_other)

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from textnb.classifier.text import Classifier
+from textnb.classifier.base import BaseClassifier
 from textnb.evaluation import curves
-from textnb.evaluation.metrics import Evaluation, Outcomes
+from textnb.evaluation.metrics import Evaluation
 from textnb.evaluation.tables import MAX_MATRIX_LABELS, Table, confusion_table, headline_table, label_table
-from textnb.evaluation.tokenized import Shelf
-from textnb.evaluation.trial import Trial
+from textnb.evaluation.trial import TextTrial
 from textnb.models.catalogue import EVENT_MODELS
+from textnb.models.outcomes import Outcomes
 from textnb.report.charts import accuracy_chart, reliability_chart
 from textnb.report.markup import Content, Html, page, table, tag
 from textnb.report.samples import sample
-from textnb.text.documents import chunks
+from textnb.text.documents import Shelf, chunks
 
 if TYPE_CHECKING:
     from textnb.evaluation.comparison import Comparison
@@ -51,7 +51,7 @@ def comparison_page(comparison: "Comparison", *, samples: bool) -> str:
     return page("Models compared", parts)
 
 
-def evaluation_page(classifier: Any, evaluation: Evaluation, shown: tuple[Any, Outcomes] | None) -> str:
+def evaluation_page(classifier: BaseClassifier, evaluation: Evaluation, shown: tuple[Any, Outcomes] | None) -> str:
     """`shown` is some of the documents with their outcomes, from which samples are picked."""
     headline = tag("div", tag("h3", "Measures"), table(headline_table(evaluation)))
     parts: list[Content] = [
@@ -60,7 +60,7 @@ def evaluation_page(classifier: Any, evaluation: Evaluation, shown: tuple[Any, O
         _wide(label_table(evaluation)),
         _confusions({classifier.model: evaluation}),
     ]
-    if shown and isinstance(classifier, Classifier):
+    if shown and classifier.kind == "text":
         shelf, outcomes = Shelf(list(chunks(shown[0]))), shown[1]
         known = np.array([name in classifier.labels for name in outcomes.labels.names])[outcomes.truth]
         # The most confident mistakes teach most; after them, the closest right answers.
@@ -79,10 +79,10 @@ def _panel(title: str, note: str, chart: Html) -> Html:
     return tag("div", tag("h3", title), tag("p", note), chart)
 
 
-def _curve_panels(trial: Trial, models: list[str]) -> Iterator[Html]:
+def _curve_panels(trial: TextTrial, models: list[str]) -> Iterator[Html]:
     if not models:
         return
-    held_out = "On the test documents." if trial.test else "On held-out fifths."
+    held_out = "On the test documents." if trial.trial.test else "On held-out fifths."
     yield _panel(
         "Accuracy against vocabulary size",
         f"The words with most mutual information, alpha 1. {held_out}",
@@ -125,24 +125,25 @@ def _confusions(evaluations: Mapping[str, Evaluation]) -> Content:
     return tag("h2", "Confusion"), tag("div", panels, class_="matrices")
 
 
-def _compared_samples(comparison: "Comparison", trial: Trial, leaders: Mapping[str, Any]) -> Iterator[Html]:
+def _compared_samples(comparison: "Comparison", texts: TextTrial, leaders: Mapping[str, Any]) -> Iterator[Html]:
     """Fairly short documents on which the models differ, each explained by models that never saw it."""
+    trial = texts.trial
     judged, truth = trial.judged, comparison.best.outcomes.truth
     names = [name for name in ("auto", *EVENT_MODELS) if name in leaders]
     right = np.sum([leaders[name].outcomes.right for name in names], axis=0)
-    lengths = np.diff(judged.matrix.indptr)[trial.rows]
+    lengths = np.diff(judged.encoded.words.indptr)[trial.rows]
     order = np.lexsort((np.abs(lengths - np.quantile(lengths, 0.3)), (right == 0) | (right == len(names))))
     classifiers = {name: comparison.classifier(leaders[name].candidate) for name in names}
     seen: set[int] = set()
     for place in order[: 20 * _SAMPLES]:
         row, label = trial.rows[place], comparison.best.outcomes.labels.names[truth[place]]
-        copies = np.flatnonzero(judged.fingerprints == judged.fingerprints[row])
+        copies = trial.rows[trial.families == trial.families[place]]
         blind = classifiers
         if trial.test is None:
-            taken = [judged.documents[row]] * len(copies), judged.labels.array[judged.codes[copies]]
+            taken = [texts.documents[it] for it in copies], judged.targets.labels.array[judged.targets.codes[copies]]
             blind = {name: copy.copy(classifier).forget(*taken) for name, classifier in classifiers.items()}
         if copies[0] not in seen and all(label in each.labels and len(each.labels) > 1 for each in blind.values()):
             seen.add(copies[0])
-            yield sample(judged.documents[row], label, blind)
+            yield sample(texts.documents[row], label, blind)
         if len(seen) == _SAMPLES:
             return

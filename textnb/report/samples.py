@@ -5,20 +5,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from textnb.classifier.base import BaseClassifier
 from textnb.classifier.explanation import Explanation
-from textnb.classifier.text import Classifier
 from textnb.evaluation.side_by_side import words_in_order
 from textnb.labels import label_name
 from textnb.report.markup import Html, tag
-from textnb.text.documents import chunks
-from textnb.text.fields import matched
 from textnb.text.spans import spans
 
 _CHARACTERS_SHOWN = 700
 _FOR, _AGAINST = "0,114,178", "213,94,0"
 
 
-def sample(document: Any, label: str, classifiers: Mapping[str, Classifier]) -> Html:
+def sample(document: Any, label: str, classifiers: Mapping[str, BaseClassifier]) -> Html:
     """Every model weighs the true label against the same rival: the first wrong verdict, if there is one."""
     own = {name: classifier.explain(document) for name, classifier in classifiers.items()}
     guesses = [label_name(each.label) for each in own.values()] + [label_name(each.against) for each in own.values()]
@@ -55,7 +53,7 @@ def _holding(feature: str, words: Collection[str]) -> list[str]:
     return [word for word in words if word.startswith(field) and piece in f"<{word.rpartition(':')[2]}>"]
 
 
-def _coloured(classifier: Classifier, document: Any, weights: Mapping[str, float]) -> Iterator[Html]:
+def _coloured(classifier: BaseClassifier, document: Any, weights: Mapping[str, float]) -> Iterator[Html]:
     """Each field as it was written. Where tokens overlap, as pairs of kana do, a character has their mean weight."""
     strongest = max((abs(weight) for weight in weights.values() if math.isfinite(weight)), default=0) or 1
 
@@ -67,10 +65,10 @@ def _coloured(classifier: Classifier, document: Any, weights: Mapping[str, float
         title = ", ".join(f"{word} {weights[word]:+.2f}" for word in known)
         return tag("span", written, style=_shade(share), title=title)
 
-    knowledge = classifier.knowledge_
-    for field, texts in matched(next(chunks([document])), knowledge.fields).items():
-        [text], prefix = texts.decode(), f"{field}:" if field else ""
-        shown = spans(text[:_CHARACTERS_SHOWN], knowledge.extractor.tokenizer)
+    tokenizer, fields = classifier.reading(document)
+    for field, text in fields.items():
+        prefix = f"{field}:" if field else ""
+        shown = spans(text[:_CHARACTERS_SHOWN], tokenizer)
         parts = [coloured(written, [prefix + token for token in tokens]) for written, tokens in shown]
         if len(text) > _CHARACTERS_SHOWN:
             parts.append(f" ... and {len(text) - _CHARACTERS_SHOWN:,} more characters")

@@ -17,7 +17,10 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, config, event, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
+
+from textnb.support.threads import wait_for_before_fork
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -101,4 +104,5 @@ class _CompilingNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
+wait_for_before_fork(global_compiler_lock.acquire, global_compiler_lock.release)
 event.register("numba:compile", _CompilingNotice())

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from textnb.errors import TextnbError
 
@@ -16,6 +16,27 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limiting = threading.Lock()
+
+
+class cached(Generic[Result]):
+    """`functools.cached_property` without the lock that it has in Python 3.11.
+
+    That lock is shared by all instances, so threads would take turns, and a forked child could find it held for ever.
+    """
+
+    def __init__(self, method: Callable[[Any], Result]) -> None:
+        self._method, self.__doc__ = method, method.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Result:
+        if instance is None:
+            return cast(Result, self)
+        return cast(Result, vars(instance).setdefault(self._method.__name__, self._method(instance)))
+
+
+def wait_for_before_fork(acquire: Callable[[], object], release: Callable[[], object]) -> None:
+    """A child has none of its parent's other threads, so it could never take a lock that one of them held."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=acquire, after_in_parent=release, after_in_child=release)
 
 
 def thread_count() -> int:

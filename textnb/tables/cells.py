@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
-from textnb.support.arrays import Array, Floats
+from textnb.support.arrays import Array, Flags, Floats, Matrix
 from textnb.support.arrow import as_text, cell_text, to_numpy
 from textnb.tables.binning import bin_names
 from textnb.tables.frames import Frame
@@ -23,7 +23,7 @@ _IDLE_TIME = re.compile(r"(?<=\d)[ T]00:00:00(\.0+)?$|(?<=:\d\d:\d\d)\.0+$")  # 
 _WHOLE = re.compile(r"-?\d+[.,]0+")
 
 
-def value_name(cell: Any) -> str:
+def value_name(cell: object) -> str:
     """A value as it was typed, but for its spacing. 1 and 1.0 are one value, and `?` is MISSING."""
     text = cell if type(cell) is str else cell_text(cell)
     name = " ".join(unicodedata.normalize("NFC", text).strip(_INVISIBLE).split())
@@ -57,11 +57,15 @@ class Coded(NamedTuple):
         codes = np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, "right"))
         return cls([*bin_names(edges), MISSING], codes)
 
+    def filled(self) -> Flags:
+        """Marks the values that are not MISSING."""
+        return np.array([value != MISSING for value in self.values], bool)
+
 
 class Cells(NamedTuple):
     length: int
     categories: list[Coded]  # in the order of the schema's, as are the others
-    numbers: Any  # columns by rows, dense or sparse, with NaN where a value is missing
+    numbers: Floats | Matrix  # columns by rows, dense or sparse, with NaN where a value is missing
     texts: dict[str, pa.Array]
 
     @classmethod
@@ -88,10 +92,6 @@ class Cells(NamedTuple):
             numbers = _numbers_in_matrix(frame, schema)
         return cls(frame.length, categories, numbers, {name: _as_text(column(name)) for name in schema.texts})
 
-    def dense_numbers(self) -> Floats:
-        numbers: Floats = self.numbers if isinstance(self.numbers, np.ndarray) else self.numbers.toarray()
-        return numbers
-
 
 def read_numbers(column: pa.Array, name: str, decimal: str | None, first_row: int | None = None) -> Floats:
     try:
@@ -111,7 +111,7 @@ def _as_text(column: pa.Array) -> pa.Array:
     return pc.replace_substring(text, "nan", "") if pa.types.is_floating(column.type) else text
 
 
-def _numbers_in_matrix(frame: Frame, schema: Schema) -> Any:
+def _numbers_in_matrix(frame: Frame, schema: Schema) -> Floats | Matrix:
     numbers = frame.matrix.T
     if len(schema.numbers) < len(frame.names):
         numbers = numbers[np.array([schema.positions[name] for name in schema.numbers], np.intp)]

@@ -1,6 +1,5 @@
 """Whatever holds the user's rows, as Arrow columns or as one matrix of numbers."""
 
-import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -13,6 +12,7 @@ from scipy import sparse
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array
 from textnb.support.arrow import column_of, from_numpy, one_batch
+from textnb.support.frames import Column, arrow_column, is_missing, named_columns
 
 _SLICE_BYTES = 16 << 20
 
@@ -31,14 +31,14 @@ class Frame:
     def column(self, place: int) -> pa.Array:
         if self.matrix is not None:
             return from_numpy(self.matrix[:, place])
-        column = one_batch(pa.Table.from_arrays([self.columns[place]], ["cells"])).column(0)
-        if pa.types.is_dictionary(column.type) and column.type.value_type == pa.string_view():
-            return column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
-        return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+        return one_batch(pa.Table.from_arrays([self.columns[place]], ["cells"])).column(0)
 
     @property
     def is_sparse(self) -> bool:
         return bool(sparse.issparse(self.matrix))
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.names)  # as a data frame does
 
     def slices(self, most_rows: int) -> Iterator[tuple[slice, "Frame"]]:
         """At least one, each of a size that suits a thread."""
@@ -46,12 +46,6 @@ class Frame:
         count = max(1, -(-self.length // most_rows), min(weight // _SLICE_BYTES, self.length))
         for start, end in pairwise(self.length * part // count for part in range(count + 1)):
             yield slice(start, end), self if count == 1 else self._between(start, end)
-
-    def take(self, rows: Array) -> "Frame":
-        columns = [pa.chunked_array([self.column(place).take(from_numpy(rows))]) for place in range(len(self.columns))]
-        return replace(
-            self, length=len(rows), columns=columns, matrix=None if self.matrix is None else self.matrix[rows]
-        )
 
     def _between(self, start: int, end: int) -> "Frame":
         return replace(
@@ -69,34 +63,21 @@ def frame_of(rows: Any) -> Frame:
         return rows
     if sparse.issparse(rows):  # one kind is also a dict
         return _of_array(rows)
-    if isinstance(rows, Mapping):
-        if any(isinstance(column, str) or not isinstance(column, Iterable) for column in rows.values()):
-            raise TextnbError("expected a list of rows, not one dict; put it in a list")
-        return _named(list(rows), list(rows.values()))
-    if isinstance(rows, pa.Table | pa.RecordBatch):
-        return _named(rows.column_names, rows.columns)
-    if hasattr(rows, "columns"):
-        return _named(list(rows.columns), [rows[name] for name in rows.columns])
+    if (columns := named_columns(rows)) is not None:
+        return _named(columns)
     if isinstance(rows, Iterable) and not isinstance(rows, str | bytes) and not hasattr(rows, "__array__"):
         rows = list(rows)
         if all(isinstance(row, Mapping) for row in rows):
             names = list(dict.fromkeys(chain.from_iterable(rows)))
-            return replace(
-                _named(names, [[row.get(name) for row in rows] for name in names]), form="dicts", length=len(rows)
-            )
+            frame = _named(named_columns({name: [row.get(name) for row in rows] for name in names}) or {})
+            return replace(frame, form="dicts", length=len(rows))
         return _of_array(np.array(rows, object))  # so that no cell changes its type to suit another
     return _of_array(np.asarray(rows))
 
 
-def _named(keys: Sequence[Any], given: Sequence[Any]) -> Frame:
-    names = list(map(str, keys))
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise TextnbError(f"two columns are named {twice!r}; rename one")
-    columns = list(map(_arrow, given))
-    if len(lengths := set(map(len, columns))) > 1:
-        raise TextnbError(f"the columns have from {min(lengths):,} to {max(lengths):,} rows; give them one length")
-    return Frame(names, max(lengths, default=0), "table", columns)
+def _named(given: Mapping[str, Column]) -> Frame:
+    columns = list(map(_arrow, given.values()))
+    return Frame(list(given), len(columns[0]) if columns else 0, "table", columns)
 
 
 def _of_array(array: Any) -> Frame:
@@ -123,11 +104,8 @@ def _of_array(array: Any) -> Frame:
 def _arrow(column: Any) -> pa.ChunkedArray:
     if isinstance(kind := getattr(column, "dtype", None), np.dtype) and kind.kind in "biuf" and column.ndim == 1:
         column = from_numpy(np.asarray(column, kind.newbyteorder("=")))  # pandas' own way would search it for NaN
-    if isinstance(column, pa.Array):
-        return pa.chunked_array([column])
-    if hasattr(column, "__arrow_c_stream__"):
-        with contextlib.suppress(pa.ArrowException, OverflowError, UnicodeError):  # objects of several types
-            return pa.chunked_array(column)
+    if (found := arrow_column(column)) is not None:
+        return found
     return pa.chunked_array([_from_python(column.tolist() if hasattr(column, "tolist") else list(column))])
 
 
@@ -141,7 +119,5 @@ def _from_python(cells: list[Any]) -> pa.Array:
     return column_of(list(map(_plain, codes))).take(from_numpy(places))
 
 
-def _plain(cell: Any) -> Any:
-    if type(cell).__name__ in ("NAType", "NaTType"):  # pandas' missing values
-        return None
-    return cell.item() if isinstance(cell, np.generic) else cell
+def _plain(cell: object) -> object:
+    return None if is_missing(cell) else cell.item() if isinstance(cell, np.generic) else cell

@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from textnb.errors import TextnbError
-from textnb.files.columns import count_words, fold
+from textnb.labels import plain_name
 from textnb.support.arrays import Array, Floats
 from textnb.support.arrow import as_text, from_numpy, strings
 from textnb.tables.binning import bin_edges
-from textnb.tables.catalogue import CATEGORY, IGNORE, NUMBER, TEXT
+from textnb.tables.catalogue import CATEGORY, IGNORE, NUMBER, TEXT, TYPES, count_words, holds_text
 from textnb.tables.cells import MISSING, Coded, read_numbers
 from textnb.tables.frames import Frame
 from textnb.tables.numbers import Typed, agreed_mark, is_numeric, numbers_of
 from textnb.tables.schema import ABSENT, Schema, find, listed
 from textnb.tables.settings import Settings
 
-_SAMPLE_ROWS = 5000
+_SAMPLE_ROWS, _COLUMNS_SHOWN = 5000, 30
 _FEW_VALUES, _MANY_VALUES = 12, 100
 _FEWEST_TO_IDENTIFY = 10  # in fewer rows, values may all differ by chance
 _IDENTIFIER_NAME = re.compile(
@@ -49,7 +49,7 @@ class _Numbers(NamedTuple):
 
 def infer(frames: Sequence[Frame], settings: Settings, *, noting: bool) -> Schema:
     """The schema of a model that is trained on these rows."""
-    sample, model = _Sample(frames), settings.model
+    sample, model = _Spread(frames), settings.model
     given = _given_types(settings, sample.names)
     if model == "gaussian" and frames[0].matrix is not None:
         given = dict.fromkeys(sample.names, NUMBER) | given
@@ -65,13 +65,14 @@ def infer(frames: Sequence[Frame], settings: Settings, *, noting: bool) -> Schem
     if settings.model == "gaussian" and (others := [name for name in types if types[name] in (CATEGORY, TEXT)]):
         raise TextnbError(f"the gaussian model takes only numbers; for {listed(others)} use the mixed model")
     if noting:
+        _note_types(types)
         _note_left_out({name: looks[name] for name in types if types[name] == IGNORE and name not in given}, model)
     return Schema(types, {}, decimal, bool(settings.decimal), sample.named)
 
 
 def with_bins(schema: Schema, frames: Sequence[Frame], weights: Floats, bins: int) -> Schema:
     """With each column of numbers cut to fit all these rows."""
-    sample = _Sample(frames)
+    sample = _Spread(frames)
     edges = {name: bin_edges(sample.numbers(name, schema.decimal), weights, bins) for name in schema.numbers}
     return replace(schema, edges=edges)
 
@@ -81,8 +82,10 @@ def note_doubts(schema: Schema, categories: Sequence[Sequence[str]], settings: S
     given = {*schema.edges, *_given_types(settings, list(schema.types))}
     for column, values in zip(schema.categories, categories, strict=True):
         some, spellings = values[:_SAMPLE_ROWS], dict[str, str]()
-        if twin := next((value for value in some if spellings.setdefault(fold(value), value) != value), None):
-            log.warning("column %r has both %r and %r, which count as two values", column, spellings[fold(twin)], twin)
+        if twin := next((value for value in some if spellings.setdefault(plain_name(value), value) != value), None):
+            log.warning(
+                "column %r has both %r and %r, which count as two values", column, spellings[plain_name(twin)], twin
+            )
         is_guess = settings.model != "categorical" and column not in given and not _is_identifier(column)
         if is_guess and len(values) > _MANY_VALUES and _as_numbers(strings(some)):
             log.warning("column %r is taken as categories, but has many different numbers; give it a type", column)
@@ -94,8 +97,15 @@ def _given_types(settings: Settings, names: Sequence[str]) -> dict[str, str]:
 
 
 def has_text(frame: Frame) -> bool:
-    sample = _Sample([frame])
+    sample = _Spread([frame])
     return frame.matrix is None and any(sample.look(name).kind == TEXT for name in sample.names)
+
+
+def _note_types(types: dict[str, str]) -> None:
+    for kind in TYPES:
+        if names := [name for name in types if types[name] == kind]:
+            more = f" and {len(names) - _COLUMNS_SHOWN:,} more" if len(names) > _COLUMNS_SHOWN else ""
+            log.info("%s: %s%s", kind, ", ".join(names[:_COLUMNS_SHOWN]), more)
 
 
 def _note_left_out(looks: dict[str, _Look], model: str) -> None:
@@ -105,16 +115,16 @@ def _note_left_out(looks: dict[str, _Look], model: str) -> None:
         log.warning("the %s model leaves out %s; the mixed model would use them", model, listed(unsuited))
 
 
-class _Sample:
+class _Spread:
     """Rows from all over some frames, which may be sorted."""
 
     def __init__(self, frames: Sequence[Frame]) -> None:
         self._frames, self.named = frames, frames[0].form != "array"
         self.names = list(frames[0].names)
-        folded = set(map(fold, self.names)) if len(frames) > 1 else set()
+        folded = set(map(plain_name, self.names)) if len(frames) > 1 else set()
         for frame in frames[1:]:
-            self.names += [name for name in frame.names if fold(name) not in folded]
-            folded.update(map(fold, frame.names))
+            self.names += [name for name in frame.names if plain_name(name) not in folded]
+            folded.update(map(plain_name, frame.names))
         any_order = Schema(dict.fromkeys(self.names, IGNORE), named=self.named)
         self._positions, self._places = any_order.positions, [any_order.places_in(frame) for frame in frames]
         self._length = sum(frame.length for frame in frames)
@@ -158,7 +168,7 @@ def _look(name: str, cells: pa.Array, rows: Array, *, may_identify: bool) -> _Lo
     else:
         coded = Coded.of(cells)
         values = [value for value in dict.fromkeys(coded.values) if value != MISSING]
-        filled = np.array([value != MISSING for value in coded.values], bool)[coded.codes]
+        filled = coded.filled()[coded.codes]
         distinct, count = len(values), int(filled.sum())
     if not distinct or pa.types.is_boolean(cells.type):
         return _Look(CATEGORY, has_number=True)
@@ -173,13 +183,13 @@ def _look(name: str, cells: pa.Array, rows: Array, *, may_identify: bool) -> _Lo
         repeats = (2 * distinct <= count or np.isin(numbers, (0, 1)).all()) and (numbers % 1 == 0).all()
         return _Look(CATEGORY if is_declared else NUMBER, decimal, distinct if repeats else None, has_number=True)
     words = np.mean([count_words(value) for value in values[:: distinct // 200 + 1]] or [0])
-    if not is_declared and ((words > 1.5 and distinct > 0.5 * count) or (words >= 6 and distinct > 20)):
+    if not is_declared and holds_text(float(words), distinct, count):
         return _Look(TEXT)
     return _Look(IGNORE if may_identify and distinct == count >= _FEWEST_TO_IDENTIFY else CATEGORY)
 
 
 def _is_identifier(name: str) -> bool:
-    return not name.strip() or bool(_IDENTIFIER_NAME.fullmatch(fold(re.sub("(?<=[a-z])(?=I[dD]$)", " ", name))))
+    return not name.strip() or bool(_IDENTIFIER_NAME.fullmatch(plain_name(re.sub("(?<=[a-z])(?=I[dD]$)", " ", name))))
 
 
 def _as_numbers(cells: pa.Array) -> _Numbers | None:

@@ -1,6 +1,5 @@
 """A model's columns and their types, and where another table has them."""
 
-import functools
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from textnb.errors import TextnbError
-from textnb.files.columns import fold
+from textnb.labels import plain_name
+from textnb.support.threads import cached
 from textnb.tables.catalogue import CATEGORY, IGNORE, NUMBER, TEXT, TYPES
 from textnb.tables.frames import Frame
 
@@ -25,26 +25,29 @@ class Schema:
     decimal_is_given: bool = False
     named: bool = True  # or else the table was an array
 
-    @functools.cached_property
+    @cached
     def categories(self) -> list[str]:
         """Sorted, so that no result depends on the order of a table's columns."""
         return sorted(name for name, kind in self.types.items() if kind == CATEGORY or name in self.edges)
 
-    @functools.cached_property
+    @cached
     def numbers(self) -> list[str]:
         return [name for name, kind in self.types.items() if kind == NUMBER and name not in self.edges]
 
-    @functools.cached_property
+    @cached
     def texts(self) -> list[str]:
         return [name for name, kind in self.types.items() if kind == TEXT]
 
-    @functools.cached_property
+    @cached
     def used(self) -> list[str]:
         return [name for name, kind in self.types.items() if kind != IGNORE]
 
-    @functools.cached_property
+    @cached
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.types)}
+
+    def place_of(self, category: str) -> int:
+        return self.categories.index(category)
 
     def places_in(self, frame: Frame) -> Sequence[int]:
         """Where the frame has each column of `types`, or ABSENT. Names match in any letter case."""
@@ -54,8 +57,8 @@ class Schema:
                 raise TextnbError(f"X has {len(frame.names)} features, but {expected}")
             return range(len(self.types))
         exact = {name: place for place, name in enumerate(frame.names)}
-        alike = {fold(name): place for name, place in exact.items() if name not in self.types}
-        places = [exact[name] if name in exact else alike.get(fold(name), ABSENT) for name in self.types]
+        alike = {plain_name(name): place for name, place in exact.items() if name not in self.types}
+        places = [exact[name] if name in exact else alike.get(plain_name(name), ABSENT) for name in self.types]
         absent = [name for name in self.used if places[self.positions[name]] == ABSENT]
         others = [name for place, name in enumerate(frame.names) if place not in set(places)] if absent else []
         if absent and (frame.form == "table" or (others and absent == self.used)):
@@ -83,10 +86,12 @@ class Schema:
         return cls(types, edges, saved["decimal"], bool(saved["decimal_is_given"]), bool(saved["named"]))
 
 
-def find(wanted: Any, names: Sequence[str]) -> str:
+def find(wanted: object, names: Sequence[str]) -> str:
     """The column with this name, in any letter case."""
     wanted = str(wanted)
-    found = wanted if wanted in names else next((name for name in names if fold(name) == fold(wanted)), None)
+    found = (
+        wanted if wanted in names else next((name for name in names if plain_name(name) == plain_name(wanted)), None)
+    )
     if found is None:
         raise TextnbError(f"there is no column {wanted!r}; the columns are {listed(names)}")
     return found

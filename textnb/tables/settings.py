@@ -1,4 +1,4 @@
-"""The options of a table classifier, checked."""
+"""The options that say how a table is read, checked."""
 
 import numbers
 from collections.abc import Mapping
@@ -6,10 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from textnb.errors import TextnbError
-from textnb.models.columns.aode import Averaged
-from textnb.models.columns.categorical import Categorical
-from textnb.models.columns.tan import TreeAugmented
-from textnb.models.probability import Priors, checked_alpha, priors_to_json
 from textnb.tables.catalogue import TABLE_MODELS, TYPES
 from textnb.tables.cells import MISSING, value_name
 from textnb.text.features import Extractor
@@ -20,8 +16,6 @@ MAX_BINS = 1000
 @dataclass(frozen=True)
 class Settings:
     model: str
-    alpha: float
-    priors: Priors
     types: Mapping[str, str]
     values: Mapping[str, list[str]]
     bins: int
@@ -45,20 +39,14 @@ class Settings:
             if isinstance(declared, str):
                 raise TextnbError(f"the values of {column!r} are one string; give a list")
             values[column] = sorted(set(map(value_name, declared)) - {MISSING})
-        alpha = checked_alpha(1.0 if options["alpha"] is None else options["alpha"])
-        return cls(model, alpha, options["priors"], types, values, int(bins), decimal, extractor)
-
-    @property
-    def category_model(self) -> type[Categorical]:
-        return {"aode": Averaged, "tan": TreeAugmented}.get(self.model, Categorical)
+        return cls(model, types, values, int(bins), decimal, extractor)
 
     @property
     def bins_numbers(self) -> bool:
         return self.model not in ("mixed", "gaussian")
 
     def to_json(self) -> dict[str, Any]:
-        own = {"model": self.model, "alpha": self.alpha, "priors": priors_to_json(self.priors)}
-        return own | {"values": dict(self.values), "bins": self.bins, **self.extractor.to_json()}
+        return {"values": dict(self.values), "bins": self.bins, **self.extractor.to_json()}
 
 
 def _by_column(options: Mapping[str, Any], name: str) -> dict[str, Any]:

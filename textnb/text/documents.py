@@ -1,16 +1,20 @@
 """Whatever holds the user's documents, as chunks of UTF-8 that each suit one thread's cache."""
 
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from textnb.errors import TextnbError
 from textnb.labels import label_name
-from textnb.support.arrays import arrow_column
+from textnb.support.arrays import Array, bounds_of
+from textnb.support.frames import Column, Documents, arrow_column, is_missing, named_columns
 from textnb.text.strings import PADDING, Strings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # Some documents, by field. Documents that are one text each have the single field PLAIN.
 Chunk: TypeAlias = dict[str, Strings]
@@ -25,14 +29,39 @@ def size_of(chunk: Chunk) -> int:
     return next(iter(chunk.values())).size
 
 
-def chunks(documents: Any) -> Iterator[Chunk]:
+class Shelf:
+    """Documents kept as UTF-8, from which any can be taken again."""
+
+    def __init__(self, kept: Sequence[Chunk]) -> None:
+        self.chunks, self._bounds = kept, bounds_of(list(map(size_of, kept)))
+
+    def __getitem__(self, row: int) -> str | dict[str, str]:
+        place = int(np.searchsorted(self._bounds, row, "right")) - 1
+        within = [row - self._bounds[place]]
+        fields = {name: texts.take(within).decode()[0] for name, texts in self.chunks[place].items()}
+        return fields.get(PLAIN, fields)
+
+    def __len__(self) -> int:
+        return int(self._bounds[-1])
+
+    def __iter__(self) -> Iterator[str | dict[str, str]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def byte_count(self) -> int:
+        return sum(texts.byte_count() for chunk in self.chunks for texts in chunk.values())
+
+
+def chunks(documents: Documents) -> Iterator[Chunk]:
     """Accepts strings or dicts in any iterable, a column or a frame of pandas, Polars or Arrow, or a dict of columns.
 
     A missing text is an empty one. The chunks depend on the documents alone, never on the number of threads.
     """
-    if isinstance(documents, str | bytes) or not hasattr(documents, "__len__") | isinstance(documents, Iterable):
+    if isinstance(documents, Shelf):
+        yield from documents.chunks
+        return
+    if isinstance(documents, str | bytes) or not (isinstance(documents, Iterable) or hasattr(documents, "__len__")):
         raise TextnbError(f"expected a list of documents, not one {type(documents).__name__}; put it in a list")
-    if (columns := _columns(documents)) is not None:
+    if columns := named_columns(documents):
         blocks = _from_columns(columns)
     elif (column := _as_arrow(documents)) is not None:
         blocks = _from_arrow({PLAIN: column})
@@ -45,30 +74,15 @@ def chunks(documents: Any) -> Iterator[Chunk]:
         yield block
 
 
-def _columns(documents: Any) -> dict[str, Any] | None:
-    if isinstance(documents, list):
-        return None
-    if isinstance(documents, Mapping):
-        if any(isinstance(column, str) for column in documents.values()):
-            raise TextnbError("expected a list of documents, not one dict; put it in a list")
-        names: Any = list(documents)
-    elif (names := getattr(documents, "column_names", getattr(documents, "columns", None))) is None:
-        return None
-    columns = {str(name): documents[name] for name in names}
-    if len(set(map(len, columns.values()))) != 1 or len(columns) != len(names):
-        raise TextnbError("the fields must be one or more columns, of one length and with different names")
-    return columns
-
-
 def _from_columns(columns: dict[str, Any]) -> Iterator[Chunk]:
     arrays = {name: _as_arrow(column) for name, column in columns.items()}
     if all(array is not None for array in arrays.values()):
         return _from_arrow(arrays)
-    lists = (column if arrays[name] is None else arrays[name].to_pylist() for name, column in columns.items())
+    lists = (columns[name] if array is None else array.to_pylist() for name, array in arrays.items())
     return _from_python(dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True))
 
 
-def _as_arrow(column: Any) -> Any:
+def _as_arrow(column: Column) -> "pa.ChunkedArray | None":
     """A column as Arrow strings, or None if it holds Python objects."""
     if (array := arrow_column(column)) is None:
         return None
@@ -82,7 +96,7 @@ def _as_arrow(column: Any) -> Any:
         raise TextnbError(f"a column of {array.type} cannot be read as text: {error}") from None
 
 
-def _from_arrow(columns: dict[str, Any]) -> Iterator[Chunk]:
+def _from_arrow(columns: dict[str, "pa.ChunkedArray"]) -> Iterator[Chunk]:
     import pyarrow as pa
 
     for batch in pa.Table.from_arrays(list(columns.values()), list(columns)).to_batches():
@@ -95,12 +109,12 @@ def _from_arrow(columns: dict[str, Any]) -> Iterator[Chunk]:
             yield {name: _strings(column[start:end]) for name, column in zip(columns, batch.columns, strict=True)}
 
 
-def _offsets(column: Any) -> Any:
+def _offsets(column: "pa.Array") -> Array:
     width = np.dtype(np.int64 if str(column.type) == "large_string" else np.int32)
     return np.frombuffer(column.buffers()[1], width, len(column) + 1, column.offset * width.itemsize)
 
 
-def _strings(column: Any) -> Strings:
+def _strings(column: "pa.Array") -> Strings:
     try:
         column.validate(full=True)  # kernels trust the offsets and the UTF-8
     except ValueError as error:
@@ -128,7 +142,7 @@ def _from_python(documents: Iterator[Any]) -> Iterator[Chunk]:
         count = max(1, min(64 * count, count * _CHUNK_BYTES // cost))
 
 
-def _record(row: Any) -> Mapping[Any, Any]:
+def _record(row: object) -> Mapping[Any, Any]:
     if isinstance(row, Mapping):
         return row
     if _text(row):
@@ -143,12 +157,12 @@ def _encode(texts: list[Any]) -> Strings:
         return Strings.encode(list(map(_text, texts)))
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+    if not isinstance(value, Iterable) and is_missing(value):
         return ""
     if isinstance(value, numbers.Number):
-        return "" if value != value else label_name(value)
+        return label_name(value)
     advice = "decode it first" if isinstance(value, bytes) else "give a string, or a dict of strings"
     raise TextnbError(f"a document is a {type(value).__name__}; {advice}")

@@ -17,6 +17,7 @@ from numpy import uint64
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.compiled import kernel
+from textnb.support.threads import wait_for_before_fork
 from textnb.text.hashing import STABLE_SEED, scramble
 from textnb.text.segmenter import FIRST_HAN, LAST_HAN, STATES, STEP, Lexicon, winning_frequency
 from textnb.text.strings import character_at, padded
@@ -27,6 +28,7 @@ NO_LEXICON = Lexicon(NO_WORDS, 0.0, np.zeros(0), np.zeros((0, 0)), np.zeros((0, 
 
 _IMPOSSIBLE = -3.14e100  # jieba's logarithm of zero
 _loading = threading.Lock()
+wait_for_before_fork(_loading.acquire, _loading.release)
 
 
 def _jieba_folder() -> Path:

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 
 from textnb.support.arrays import Array, Matrix, bounds_of, narrowed
 from textnb.support.compiled import kernel
+from textnb.support.sparse import renumber
 from textnb.text.sequences import Occurrences
-from textnb.text.table import UNKNOWN
 
 
 class Joined(NamedTuple):
@@ -45,7 +45,7 @@ class Rows(NamedTuple):
     def renumbered(self, columns: Array) -> "Rows":
         """These rows with column c as `columns[c]`, and without the UNKNOWN ones."""
         rows = Rows(np.empty_like(self.counts), np.empty_like(self.columns), np.zeros_like(self.bounds))
-        _renumber(self, columns, rows)
+        renumber(*self, columns, *rows)
         return rows._trimmed()
 
     def _trimmed(self) -> "Rows":
@@ -84,14 +84,3 @@ def _count(columns: Array, bounds: Array, places: Array, rows: Rows) -> None:
                 places[uint64(column)] = place
                 filled += is_new
         rows.bounds[document + 1] = filled
-
-
-@kernel
-def _renumber(old: Rows, columns: Array, new: Rows) -> None:
-    filled = 0
-    for document in range(len(old.bounds) - 1):
-        for entry in range(old.bounds[document], old.bounds[document + 1]):
-            column = columns[uint64(old.columns[uint64(entry)])]
-            new.columns[uint64(filled)], new.counts[uint64(filled)] = column, old.counts[uint64(entry)]
-            filled += column != UNKNOWN
-        new.bounds[document + 1] = filled

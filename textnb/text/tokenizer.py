@@ -13,6 +13,7 @@ import regex
 
 from textnb.errors import TextnbError, import_extra
 from textnb.support.arrays import Array, Flags, bounds_of
+from textnb.support.threads import cached
 from textnb.text.characters import FIRST_RULES, LATEST_RULES, RESPELT, normalise
 from textnb.text.folding import fold
 from textnb.text.lexicon import load_lexicon
@@ -133,20 +134,20 @@ class Tokenizer:
     def _matches(self, text: str) -> list[str]:
         return [found[0] for found in self._pattern.finditer(text)]
 
-    @functools.cached_property
+    @cached
     def _pattern(self) -> "regex.Pattern[str]":
         return regex.compile(self.token_pattern, regex.IGNORECASE)  # texts are case-folded before they meet it
 
-    @functools.cached_property
+    @cached
     def _lexicon(self) -> Lexicon:
         return load_lexicon([entry for entry in self.user_words if entry.is_chinese])
 
-    @functools.cached_property
+    @cached
     def _phrases(self) -> Array | None:
         phrases = [entry.word for entry in self.user_words if not entry.is_chinese] + self._stop_phrases()
         return phrase_trie(phrases) if phrases else None
 
-    @functools.cached_property
+    @cached
     def _stops(self) -> StringTable:
         return StringTable.of(Strings.encode(self._stop_spellings()))
 

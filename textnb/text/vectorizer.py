@@ -1,13 +1,16 @@
 """Texts to a document-term matrix."""
 
+import importlib
 import numbers
-from typing import Any, Self
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from textnb.errors import TextnbError
-from textnb.support.arrays import Array, Matrix
+from textnb.support.arrays import Array, Flags, Matrix
 from textnb.support.estimator import Estimator
+from textnb.support.frames import Documents
 from textnb.support.threads import in_order
 from textnb.text.documents import chunks
 from textnb.text.features import Extractor
@@ -16,21 +19,42 @@ from textnb.text.rows import Rows
 from textnb.text.tokenizer import Cut, WordList
 from textnb.text.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
 
-def prunes(min_count: Any, max_features: Any) -> bool:
-    """Whether these limits can drop a feature."""
-    for name, limit in (
-        ("min_count", min_count),
-        ("max_features", 1 if max_features is None else max_features),
-    ):
-        if not isinstance(limit, numbers.Integral) or limit < 1:
-            raise TextnbError(f"{name} is {limit!r}; give a whole number from 1")
-    return min_count > 1 or max_features is not None
+
+@dataclass(frozen=True)
+class Pruning:
+    """Limits on the features that are kept. It is false if it cannot drop any."""
+
+    min_count: int = 1
+    max_features: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, limit in asdict(self).items():
+            if not (isinstance(limit, numbers.Integral) and int(limit) >= 1) and (name, limit) != (
+                "max_features",
+                None,
+            ):
+                raise TextnbError(f"{name} is {limit!r}; give a whole number from 1")
+
+    def __bool__(self) -> bool:
+        return bool(self.min_count > 1 or self.max_features is not None)
+
+    def kept(self, vocabulary: Vocabulary, occurrences: Array) -> Flags:
+        return vocabulary.most_frequent(occurrences, min_count=self.min_count, max_features=self.max_features)
 
 
 class Vectorizer(Estimator):
-    """Counts the features of each document into a `scipy.sparse.csr_array`. docs/text.md has the options.
+    """Counts the features of each document into a `scipy.sparse.csr_array`.
 
+    Parameters
+    ----------
+    ngrams, pieces, min_count, max_features, simplify, user_words, stop_words, token_pattern, tokenizer
+        As for `Classifier`.
+
+    Examples
+    --------
     >>> vectorizer = Vectorizer(ngrams=2)
     >>> vectorizer.fit_transform(["Win, win", "猫吃鱼"]).shape
     (2, 9)
@@ -61,48 +85,61 @@ class Vectorizer(Estimator):
         self.token_pattern = token_pattern
         self.tokenizer = tokenizer
 
-    def fit(self, documents: Any, y: Any = None) -> Self:
+    def fit(self, documents: Documents, y: object = None) -> Self:
+        """Give a column to each feature of the documents."""
         self.fit_transform(documents)
         return self
 
-    def fit_transform(self, documents: Any, y: Any = None) -> Matrix:
-        pruning = prunes(self.min_count, self.max_features)
-        extractor, vocabulary = Extractor.from_options(self.get_params()), Vocabulary()
-        fields: set[str] = set()
-        rows = Rows.stack(
-            [
-                found.rows
-                for found in extractor.learn(recorded(chunks(documents), fields), vocabulary, fingerprint=False)
-            ]
-        )
+    def fit_transform(self, documents: Documents, y: object = None) -> Matrix:
+        """`fit` and `transform` in one pass."""
+        pruning = Pruning(self.min_count, self.max_features)
+        extractor, vocabulary, fields = Extractor.from_options(self.get_params()), Vocabulary(), set[str]()
+        found = extractor.learn(recorded(chunks(documents), fields, ()), vocabulary, fingerprint=False)
+        rows = Rows.stack([part.rows for part in found])
         if pruning:
             occurrences = np.bincount(rows.columns, rows.counts, len(vocabulary))
-            kept = vocabulary.most_frequent(occurrences, min_count=self.min_count, max_features=self.max_features)
-            vocabulary, columns = vocabulary.keep(kept)
+            vocabulary, columns = vocabulary.keep(pruning.kept(vocabulary, occurrences))
             rows = rows.renumbered(columns)
         self.extractor_, self.features_, self.fields_ = extractor, vocabulary, fields
-        return rows.matrix(len(vocabulary))
+        return self._output(rows)
 
-    def partial_fit(self, documents: Any, y: Any = None) -> Self:
+    def partial_fit(self, documents: Documents, y: object = None) -> Self:
         """Give columns to new features. The known ones keep theirs."""
-        if prunes(self.min_count, self.max_features):
+        if Pruning(self.min_count, self.max_features):
             raise TextnbError("min_count and max_features need all the documents at once; use fit")
         if not self.__sklearn_is_fitted__():
             return self.fit(documents)
         vocabulary, fields = self.features_.copy(), set(self.fields_)
-        for _ in self.extractor_.learn(recorded(chunks(documents), fields), vocabulary, fingerprint=False):
+        for _ in self.extractor_.learn(
+            recorded(chunks(documents), fields, self.fields_), vocabulary, fingerprint=False
+        ):
             pass
         self.features_, self.fields_ = vocabulary, fields
         return self
 
-    def transform(self, documents: Any) -> Matrix:
-        """Unknown features are left out."""
+    def transform(self, documents: Documents) -> Matrix:
+        """Documents by features. Unknown features are left out."""
         self._require_fitted()
         extractor, vocabulary, fields = self.extractor_, self.features_, self.fields_
         blocks = in_order(lambda chunk: extractor.known(matched(chunk, fields), vocabulary), chunks(documents))
-        return Rows.stack(list(blocks)).matrix(len(vocabulary))
+        return self._output(Rows.stack(list(blocks)))
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """With `transform="pandas"`, give a sparse data frame in place of the matrix."""
+        if transform not in (None, "default", "pandas"):
+            raise TextnbError(f"{transform} has no sparse columns; give transform='pandas' or 'default'")
+        if transform:
+            self._sklearn_output_config = {"transform": transform}  # scikit-learn's `clone` keeps this name
+        return self
+
+    def _output(self, rows: Rows) -> Matrix:
+        matrix = rows.matrix(len(self.features_))
+        if getattr(self, "_sklearn_output_config", {}).get("transform") != "pandas":
+            return matrix
+        frames = importlib.import_module("pandas").DataFrame
+        return frames.sparse.from_spmatrix(matrix, columns=self.get_feature_names_out())
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
         self._require_fitted()
         return np.array(self.features_.names(), object)
 
@@ -111,7 +148,7 @@ class Vectorizer(Estimator):
         """The column of each feature, by name. It is built on each use."""
         return {name: column for column, name in enumerate(self.get_feature_names_out())}
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import TransformerTags
 
         tags = super().__sklearn_tags__()

@@ -1,29 +1,26 @@
 """Learning from unlabelled documents too, where cross-validation shows that it helps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from textnb.classifier.lessons import Batch, Origin
+from textnb.classifier.base import BaseClassifier
 from textnb.classifier.text import Classifier
+from textnb.classifier.trained import Trained
 from textnb.errors import TextnbError
-from textnb.evaluation.tokenized import Shelf
-from textnb.labels import Labels, encode_labels
-from textnb.models.base import require_two_labels
-from textnb.models.blend.calibration import Calibration
-from textnb.models.blend.model import BlendModel
-from textnb.models.blend.regression import fitted_temper, tempering
-from textnb.models.blend.sample import dealt
-from textnb.models.probability import log_normalised
-from textnb.models.validation import check_label_count
+from textnb.examples import Examples, Origin, Provenance, Targets
+from textnb.models.folds import dealt, shuffled_families
+from textnb.models.predictor import require_two_labels
 from textnb.support.arrays import Array, Flags, Floats, Matrix
-from textnb.text.documents import chunks
-from textnb.text.features import Extractor
+from textnb.support.frames import Column, Documents
+from textnb.text.documents import Shelf, chunks
+from textnb.text.features import TOKEN_OPTIONS, Extractor
 from textnb.text.fields import matched
 from textnb.text.hashing import hashes
 from textnb.text.rows import Rows
+from textnb.text.tokenizer import Tokenizer
 from textnb.text.vocabulary import Vocabulary
 from textnb.training import expectation
 
@@ -34,8 +31,8 @@ _DOUBTFUL_SHARE = 0.3  # of the guessed labels, which are not learnt
 _WEIGHT_IN_BLEND = 0.2  # of a guess; a named model needs it whole, to outweigh its smoothing
 
 
-class Verdict(NamedTuple):
-    """The accuracies are cross-validated on the labelled documents."""
+class UnlabelledResult(NamedTuple):
+    """The accuracies are cross-validated on the labelled documents, but not on any that were picked for review."""
 
     used: bool
     unlabelled: int  # different documents that were tried
@@ -43,134 +40,146 @@ class Verdict(NamedTuple):
     accuracy_with: float
 
     def __str__(self) -> str:
-        figures = f"cross-validated accuracy {self.accuracy_without:.1%} without them, {self.accuracy_with:.1%} with"
+        gain = f"{100 * (self.accuracy_with - self.accuracy_without):+.1f} points in cross-validation"
         if self.used:
-            return f"learnt from {self.unlabelled:,} unlabelled documents: {figures}"
-        return f"turned down {self.unlabelled:,} unlabelled documents, as no gain is clear for their labels: {figures}"
+            return f"learnt from {self.unlabelled:,} unlabelled documents: {gain}, to {self.accuracy_with:.1%} right"
+        return f"turned down {self.unlabelled:,} unlabelled documents, as no gain is clear: {gain}"
 
 
-def fit_with_unlabelled(classifier: Classifier, documents: Any, labels: Any, unlabelled: Any) -> Verdict:
-    """Fit the classifier, on the unlabelled documents too if that clearly helps. docs/labelling.md has the method."""
-    return fit_batches_with_unlabelled(classifier, [Batch(documents, labels)], [unlabelled])
+def fit_with_unlabelled(
+    classifier: BaseClassifier, documents: Documents, labels: Column, unlabelled: Documents
+) -> UnlabelledResult:
+    """Fit the classifier, on the unlabelled documents too if that clearly helps, and say whether it did.
+
+    Parameters
+    ----------
+    classifier : a `Classifier` of any model but `hybrid`
+    documents, labels : at least ten labelled documents, as for `fit`
+    unlabelled : more documents, of which up to 50,000 or 50 MB are used
+    """
+    return fit_batches_with_unlabelled(classifier, [Examples(documents, labels)], [unlabelled])
 
 
-def fit_batches_with_unlabelled(classifier: Classifier, batches: Iterable[Batch], unlabelled: Iterable[Any]) -> Verdict:
+def fit_batches_with_unlabelled(
+    classifier: BaseClassifier, batches: Iterable[Examples], unlabelled: Iterable[Documents]
+) -> UnlabelledResult:
     """`unlabelled` gives batches of documents, of which only a sample is held."""
-    if not isinstance(classifier, Classifier) or classifier.model == "hybrid":
-        raise TextnbError(f"a {classifier.model} model cannot learn from unlabelled documents; use auto")
     study = _Study.of(classifier, batches, unlabelled)
-    everyone = np.ones(len(study.codes), np.bool_)
-    plain = study.fitted(everyone, study.origins)
+    targets, everyone = study.targets, np.ones(len(study.targets), np.bool_)
+    plain = study.blank.trained(study.examples(everyone, judging=True))
     first_guess = study.first_guess(plain, everyone)
     without, with_them = study.cross_validated()
-    right_without, right_with = (logs.argmax(axis=1) == study.codes for logs in (without, with_them))
+    right_without, right_with = (logs.argmax(axis=1) == targets.codes for logs in (without, with_them))
+
     # A gain on evenly labelled rows can be a loss on a lopsided corpus, so it must show at the corpus's shares too.
-    guesses = first_guess.argmax(axis=1)
-    to_corpus = (np.bincount(guesses, minlength=len(study.labels)) / np.bincount(study.codes))[study.codes]
+    guesses = np.bincount(first_guess.argmax(axis=1), minlength=len(targets.labels))
     gains = right_with.astype(float) - right_without
-    used = _is_clear(gains) and _is_clear(gains * to_corpus)
-    chosen = study.calibrated(study.taught(first_guess, everyone), with_them) if used else plain
-    classifier.knowledge_ = chosen.knowledge_
-    return Verdict(used, len(study.unlabelled), float(right_without.mean()), float(right_with.mean()))
+    used = _is_clear(gains) and _is_clear(gains * (guesses / np.bincount(targets.codes))[targets.codes])
+
+    one_each = np.unique(study.families, return_index=True)[1]
+    is_fair = targets.origins[one_each] == Origin.GIVEN
+    chosen = plain
+    if used:  # the guesses echo the labelled rows, so only the folds can say how sure the model should be
+        taught = study.taught(first_guess, everyone)
+        model = taught.model.tempered(with_them[one_each], targets[one_each], np.flatnonzero(is_fair))
+        chosen = replace(taught, model=model)
+    classifier.adopt(replace(chosen, provenance=study.provenance))
+    judged = one_each[is_fair] if is_fair.any() else one_each
+    accuracies = float(right_without[judged].mean()), float(right_with[judged].mean())
+    return UnlabelledResult(used, len(study.unlabelled), *accuracies)
 
 
 def _is_clear(gains: Floats) -> bool:
-    return bool(0 < gains.sum() >= _STANDARD_ERRORS * np.sqrt(gains @ gains))
+    return bool(gains.sum() > 0 and gains.sum() >= _STANDARD_ERRORS * np.sqrt(gains @ gains))
 
 
 @dataclass(frozen=True, eq=False)
 class _Study:
-    settings: dict[str, Any]
+    blank: Trained
+    guide: Trained  # `auto` with the same tokens, since few labels make a textbook model a poor guide
     documents: Array  # of strings or dicts, as is `unlabelled`
-    labels: Labels
-    codes: Array
-    origins: Array
-    fingerprints: Array
+    targets: Targets
+    families: Array
+    provenance: Provenance
     unlabelled: Array
     words: Matrix  # of both, the labelled first
 
     @classmethod
-    def of(cls, classifier: Classifier, batches: Iterable[Batch], unlabelled: Iterable[Any]) -> "_Study":
-        documents, values, origins = [], [], []
+    def of(cls, classifier: BaseClassifier, batches: Iterable[Examples], unlabelled: Iterable[Documents]) -> "_Study":
+        blank, options = classifier.blank(), classifier.get_params()
+        if blank.model.why_fixed:
+            raise TextnbError(f"a {classifier.model} model cannot learn from unlabelled documents; use auto")
+        documents, parts, provenance = list[object](), list[Targets](), Provenance()
         for batch in batches:
-            shelf, (labels, codes) = Shelf(list(chunks(batch.documents))), encode_labels(batch.labels)
-            check_label_count(len(shelf), len(codes))
-            documents += [shelf[row] for row in range(len(shelf))]
-            values += labels.array[codes].tolist()
-            origins += [batch.origin] * len(codes)
-        labels, codes = encode_labels(values)
-        require_two_labels(labels)
+            shelf, provenance = Shelf(list(chunks(batch.documents))), provenance.joined(batch.provenance)
+            parts.append(batch.targets())
+            parts[-1].check_count(len(shelf))
+            documents += shelf
+        targets = Targets.joined(parts)
+        require_two_labels(targets.labels)
         if not (others := _sampled(unlabelled, set(next(chunks(documents))))):
             raise TextnbError("there are no unlabelled documents")
-        extractor, vocabulary = Extractor(classifier._blank().extractor.tokenizer), Vocabulary()
-        parts = list(extractor.learn(chunks(documents + others), vocabulary))
-        fingerprints = np.concatenate([part.fingerprints for part in parts])[: len(codes)]
-        if len(np.unique(fingerprints)) < 2 * _FOLDS:
-            raise TextnbError(f"learning from unlabelled documents takes at least {2 * _FOLDS} labelled ones")
-        words = expectation.weighted(Rows.stack([part.rows for part in parts]).matrix(len(vocabulary)), len(labels))
-        kept = np.array(documents, object), labels, codes, np.array(origins), fingerprints, np.array(others, object)
-        return cls(classifier.get_params(), *kept, words)
 
-    def fitted(self, rows: Flags, origins: Array | None = None, *more: Batch, **changes: Any) -> Classifier:
-        """Without `origins` no row counts as fair, which spares a blend the judging of itself."""
-        groups = [(Origin.REVIEW, rows)] if origins is None else [(it, rows & (origins == it)) for it in Origin]
-        own = [Batch(self.documents[at], self.labels.array[self.codes[at]], None, origin) for origin, at in groups]
-        return Classifier(**self.settings | changes).fit_batches([*(part for part in own if len(part.labels)), *more])
+        extractor, vocabulary = (
+            Extractor(Tokenizer.from_options(**{it: options[it] for it in TOKEN_OPTIONS})),
+            Vocabulary(),
+        )
+        own = list(extractor.learn(chunks(documents), vocabulary, likeness=True))
+        families = shuffled_families(
+            *map(np.concatenate, ([it.fingerprints for it in own], [it.likeness for it in own]))
+        )
+        if len(np.unique(families)) < 2 * _FOLDS:
+            raise TextnbError(f"learning from unlabelled documents takes at least {2 * _FOLDS} different labelled ones")
+        rows = Rows.stack([found.rows for found in (*own, *extractor.learn(chunks(others), vocabulary))])
+        words = expectation.weighted(rows.matrix(len(vocabulary)), len(targets.labels))
+        guide = Classifier(**options).set_params(model="auto", alpha=None).blank()
+        return cls(
+            blank, guide, np.array(documents, object), targets, families, provenance, np.array(others, object), words
+        )
 
-    def first_guess(self, plain: Classifier, rows: Flags) -> Floats:
-        """It is auto's whatever the model, since few labels make a textbook model a poor guide."""
-        guide = plain if plain.model == "auto" else self.fitted(rows, model="auto", alpha=None)
+    def examples(self, rows: Flags, *, judging: bool = False) -> Iterator[Examples]:
+        """Without `judging` no row counts as fair, which spares a blend the judging of itself."""
+        for origin in Origin:
+            if (at := rows & (self.targets.origins == origin)).any():
+                labels = self.targets.labels.array[self.targets.codes[at]]
+                yield Examples(self.documents[at], labels, None, origin if judging else max(origin, Origin.PICKED))
+
+    def first_guess(self, plain: Trained, rows: Flags) -> Floats:
+        guide = plain if plain.model.name == self.guide.model.name else self.guide.trained(self.examples(rows))
         return self.log_probabilities(guide, self.unlabelled)
 
-    def taught(self, first_guess: Floats, rows: Flags) -> Classifier:
+    def taught(self, first_guess: Floats, rows: Flags) -> Trained:
         """A model of these labelled rows, and of the unlabelled ones that EM is surest of."""
         labelled, unlabelled = self.words[np.flatnonzero(rows)], self.words[len(rows) :]
-        posteriors = expectation.posteriors(labelled, self.codes[rows], unlabelled, first_guess)
+        posteriors = expectation.posteriors(labelled, self.targets.codes[rows], unlabelled, first_guess)
         sureness = posteriors.max(axis=1)
         kept = sureness >= np.quantile(sureness, _DOUBTFUL_SHARE)
-        guesses = self.labels.array[posteriors.argmax(axis=1)[kept]]
-        weights = sureness[kept] * (_WEIGHT_IN_BLEND if self.settings["model"] == "auto" else 1)
-        return self.fitted(rows, self.origins, Batch(self.unlabelled[kept], guesses, weights, Origin.MACHINE))
+        guesses = self.targets.labels.array[posteriors.argmax(axis=1)[kept]]
+        weights = sureness[kept] * (_WEIGHT_IN_BLEND if self.blank.model.name == "auto" else 1)
+        guessed = Examples(self.unlabelled[kept], guesses, weights, Origin.MACHINE)
+        return self.blank.trained([*self.examples(rows, judging=True), guessed])
 
-    def log_probabilities(self, classifier: Classifier, documents: Array) -> Floats:
+    def log_probabilities(self, trained: Trained, documents: Array) -> Floats:
         """Over all the labels, though a fold may have held a label's only document."""
-        logs = np.full((len(documents), len(self.labels)), -50.0)
-        known = classifier.predict_log_proba(documents) if len(classifier.labels) > 1 else 0
-        logs[:, self.labels.places(classifier.labels.names)] = known
+        labels, own = self.targets.labels, trained.model.labels
+        logs = np.full((len(documents), len(labels)), -50.0)
+        logs[:, labels.places_of(own)] = trained.log_probabilities(documents) if len(own) > 1 else 0
         return logs
 
     def cross_validated(self) -> Floats:
-        """Each labelled row as judged without its fold: by the plain model, and by the taught one before tempering."""
-        folds, logs = dealt(self.fingerprints, self.codes, _FOLDS), np.empty((2, len(self.codes), len(self.labels)))
+        """Each labelled row as judged without its fold: by the plain model, and by the taught one."""
+        folds = dealt(self.families, self.targets.codes, _FOLDS)
+        logs = np.empty((2, len(self.targets), len(self.targets.labels)))
         for inside in (folds == fold for fold in range(_FOLDS)):
-            plain = self.fitted(~inside)
-            taught = _tempered(self.taught(self.first_guess(plain, ~inside), ~inside), (0.0, 0.0))
+            plain = self.blank.trained(self.examples(~inside))
+            taught = self.taught(self.first_guess(plain, ~inside), ~inside)
             logs[:, inside] = [self.log_probabilities(model, self.documents[inside]) for model in (plain, taught)]
         return logs
 
-    def calibrated(self, taught: Classifier, logs: Floats) -> Classifier:
-        """The guesses echo the labelled rows, so only the folds can say how sure a blend should be."""
-        if not isinstance(taught.knowledge_.model, BlendModel):
-            return taught
-        _, first = np.unique(self.fingerprints, return_index=True)
-        temper = fitted_temper(logs[first], self.codes[first], np.ones(len(first)))
-        fair = first[self.origins[first] == Origin.GIVEN]
-        logs, knowledge = log_normalised(logs * tempering(logs, temper)[:, None])[fair], taught.knowledge_
-        unsure = np.diff(self.words.indptr)[fair] == 0
-        calibration = Calibration.of(logs, self.codes[fair], unsure, knowledge.counts, knowledge.fingerprints)
-        return _tempered(taught, temper, calibration=calibration)
 
-
-def _tempered(classifier: Classifier, temper: tuple[float, float], **changes: Any) -> Classifier:
-    if isinstance(model := classifier.knowledge_.model, BlendModel):
-        model = replace(model, mixture=model.mixture._replace(temper=temper), **changes)
-        classifier.knowledge_ = replace(classifier.knowledge_, model=model)
-    return classifier
-
-
-def _sampled(batches: Iterable[Any], fields: set[str]) -> list[Any]:
+def _sampled(batches: Iterable[Documents], fields: Collection[str]) -> list[object]:
     """The different documents with the smallest hashes, so that their order does not matter."""
-    kept: dict[int, tuple[int, Any]] = {}
+    kept: dict[int, tuple[int, object]] = {}
     highest, spent = 2**64 - 1, 0
     for chunk in (matched(chunk, fields) for batch in batches for chunk in chunks(batch)):
         shelf, keys = Shelf([chunk]), np.add.reduce([hashes(texts) for texts in chunk.values()])
@@ -185,7 +194,7 @@ def _sampled(batches: Iterable[Any], fields: set[str]) -> list[Any]:
     return [document for _, (_, document) in _affordable(kept)]
 
 
-def _affordable(kept: dict[int, tuple[int, Any]]) -> Iterator[tuple[int, tuple[int, Any]]]:
+def _affordable(kept: dict[int, tuple[int, object]]) -> Iterator[tuple[int, tuple[int, object]]]:
     spent = 0
     for key in sorted(kept)[:MOST_DOCUMENTS]:
         yield key, kept[key]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from textnb.errors import TextnbError
-from textnb.files.columns import Hints
 from textnb.files.corpus import Corpus, read
+from textnb.files.hints import Hints
 
 CHINESE = "今天下午我们在会议室开会，请大家准时参加，不要迟到。"
 

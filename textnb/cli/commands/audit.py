@@ -34,7 +34,7 @@ def command(data: Data, test: tuple[str, ...], top: int | None, as_json: bool, *
     ours = Held(corpus)
     theirs = Held(data._replace(paths=test).corpus(labelled=False, hints=corpus.hints)) if test else None
     most = top if top is not None else len(ours.labels) if as_json else 20
-    found = audit(ours.documents, ours.labels, test=theirs and theirs.documents, top=most, **given(options))
+    found = audit(ours.documents, ours.labels, test=theirs.documents if theirs else None, top=most, **given(options))
     if as_json:
         say_json(
             found.to_json() | {"suspects": [it._asdict() | {"place": ours.place(it.row)} for it in found.suspects]}

@@ -1,10 +1,9 @@
 import click
 
 from textnb.cli.data import Data, data_arguments
-from textnb.cli.models import model_argument, updating
 from textnb.cli.output import note
 from textnb.cli.progress import progress
-from textnb.errors import TextnbError
+from textnb.cli.settings import model_argument
 
 
 @click.command("calibrate", short_help="Fit the blend and the precision thresholds again.")
@@ -18,16 +17,13 @@ def command(model: str, data: Data) -> None:
     \b
     textnb calibrate spam.textnb january.csv february.csv
     """
-    from textnb.classifier.hints import hints_of
-    from textnb.classifier.teaching import batches_of
-    from textnb.classifier.text import Classifier
+
+    from textnb.classifier.loading import updating
 
     with updating(model) as classifier:
-        if not isinstance(classifier, Classifier):
-            raise TextnbError(f"{model} is a model of a table, which has no blend to calibrate")
-        corpus = data.corpus(hints=hints_of(classifier))
+        corpus = data.corpus()
         with progress(corpus, "calibrating"):
-            classifier.calibrate_batches(batches_of(corpus))
+            classifier.calibrate(corpus)
     facts = classifier.summary()
     judged, accuracy = facts["held_out_documents"], facts["held_out_accuracy"] or 0
     note(f"updated {model}" + f": {accuracy:.1%} right on {judged:,} held-out documents" * (judged > 0))

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from textnb.cli.documents import line_documents, piped_lines, typed_documents
-from textnb.cli.models import model_argument
+from textnb.cli.documents import piped_lines
 from textnb.cli.output import json_option, say_json
+from textnb.cli.settings import model_argument
 from textnb.support.terminal import printable
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def command(model: str, texts: tuple[str, ...], encoding: str, as_json: bool) ->
     from textnb.files.decoding import codec_name
 
     classifier = load(model)
-    piped = (line_documents(classifier, lines) for lines in piped_lines(codec_name(encoding)))
-    for documents in [typed_documents(classifier, texts)] if texts else piped:
+    piped = (classifier.parse_lines(lines) for lines in piped_lines(codec_name(encoding)))
+    for documents in [classifier.parse(texts)] if texts else piped:
         _say(classifier.classify(documents, probabilities=as_json), classifier.labels.names)
         sys.stdout.flush()
 

@@ -8,7 +8,6 @@ from textnb.cli.data import Data, data_arguments
 from textnb.cli.output import json_option, note, say, say_json, say_table
 from textnb.cli.reports import check_report_path, wants_samples
 from textnb.cli.settings import TEXT_MODELS, given, priors_option, report_options, table_options, token_options
-from textnb.cli.training import note_types, table_settings
 from textnb.errors import TextnbError
 from textnb.tables.catalogue import TABLE_MODELS
 
@@ -62,7 +61,7 @@ def command(
 
     check_report_path(report)
     corpora = [data.corpus()]
-    as_table = _table_settings(corpora[0], data, given(options))
+    as_table = _table_settings(corpora[0], given(options))
     if as_table is not None and show is not None:
         raise TextnbError("--show is for texts; for a table's row, use `textnb explain --steps`")
     training, held_out = corpora[0].whole(), None
@@ -73,7 +72,6 @@ def command(
         comparison = compare(*training, test=held_out, **given(options))
     else:
         comparison = compare_tables(*training, test=held_out, **as_table)
-        note_types(comparison.types)
     shown = None if show is None else comparison.show(show)
     train_command = _train_command(data, options, comparison)
     if as_json:
@@ -89,11 +87,13 @@ def command(
         note(f"wrote {report}")
 
 
-def _table_settings(corpus: "Corpus", data: Data, options: dict[str, Any]) -> dict[str, Any] | None:
+def _table_settings(corpus: "Corpus", options: dict[str, Any]) -> dict[str, Any] | None:
+    from textnb.classifier.choosing import table_options
+
     models = options.get("models", ())
     if len({model in TABLE_MODELS for model in models}) > 1:
         raise TextnbError("models of text and of tables are measured differently; compare one kind at a time")
-    settings = table_settings(corpus, data, options | {"model": models[0] if models else None})
+    settings = table_options(corpus, options | {"model": models[0] if models else None})
     return None if settings is None else {name: value for name, value in settings.items() if name != "model"}
 
 

@@ -3,11 +3,10 @@ from typing import TYPE_CHECKING
 import click
 
 from textnb.cli.data import Data, data_arguments
-from textnb.cli.models import model_argument
 from textnb.cli.output import json_option, note, say, say_json, say_table
 from textnb.cli.progress import progress
 from textnb.cli.reports import check_report_path, wants_samples
-from textnb.cli.settings import report_options
+from textnb.cli.settings import model_argument, report_options
 
 if TYPE_CHECKING:
     from textnb.evaluation.metrics import Evaluation
@@ -24,17 +23,16 @@ def command(model: str, data: Data, report: str | None, samples: bool | None, as
     \b
     textnb evaluate spam.textnb held_out.csv --report spam.html
     """
-    from textnb.classifier.hints import hints_of
     from textnb.classifier.loading import load
-    from textnb.evaluation.metrics import Evaluation, joined, outcomes_of
+    from textnb.evaluation.metrics import Evaluation, joined
 
     check_report_path(report)
     classifier = load(model)
-    corpus, parts, first = data.corpus(hints=hints_of(classifier)), [], None
+    corpus, parts, first = data.corpus(hints=classifier.hints), [], None
     with progress(corpus, "evaluating"):
-        for documents, labels in corpus.learning_batches():
-            parts.append(outcomes_of(classifier, documents, labels))
-            first = first or (documents, parts[0])
+        for examples in corpus.learning_batches():
+            parts.append(classifier.outcomes(examples))
+            first = first or (examples.documents, parts[0])
     evaluation = Evaluation.of(joined(parts))
     if unknown := [name for name in evaluation.labels if name not in classifier.labels]:
         note(f"warning: the model never learnt these labels, so they count as mistakes: {', '.join(unknown[:20])}")

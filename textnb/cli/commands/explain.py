@@ -2,17 +2,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textnb.cli.data import Data
-from textnb.cli.documents import typed_documents
 from textnb.cli.output import json_option, say, say_json, say_table
 from textnb.cli.settings import given, model_options, table_options
-from textnb.cli.steps import say_working
-from textnb.cli.training import trained
+from textnb.cli.steps import say_derivation
 from textnb.errors import TextnbError
 
 if TYPE_CHECKING:
+    from textnb.classifier.base import BaseClassifier
     from textnb.classifier.explanation import Explanation
-    from textnb.classifier.loading import AnyClassifier
 
 
 @click.command("explain", short_help="Show what each word adds to a decision.")
@@ -47,18 +44,18 @@ def command(
     if steps and (label or against):
         raise click.UsageError("--steps shows every label, so it takes neither --for nor --against.")
     classifier = _opened(source, given(options), steps=steps)
-    documents = typed_documents(classifier, text)
+    documents = classifier.parse(text)
     if len(documents) > 1:
-        documents = typed_documents(classifier, [" ".join(text)])
+        documents = classifier.parse([" ".join(text)])
     if steps:
-        working = classifier.steps(documents[0], most=top)
-        say_json(working.to_json()) if as_json else say_working(working)
+        derivation = classifier.steps(documents[0], most=top)
+        say_json(derivation.to_json()) if as_json else say_derivation(derivation)
     else:
         explanation = classifier.explain(documents[0], label=label, against=against)
         say_json(explanation.to_json()) if as_json else _say(explanation, top)
 
 
-def _opened(source: str, options: dict[str, Any], *, steps: bool) -> "AnyClassifier":
+def _opened(source: str, options: dict[str, Any], *, steps: bool) -> "BaseClassifier":
     from textnb.classifier.loading import load
     from textnb.files.model_file import NotAModelError
 
@@ -67,8 +64,11 @@ def _opened(source: str, options: dict[str, Any], *, steps: bool) -> "AnyClassif
     except NotAModelError:
         if source.endswith(".textnb"):
             raise
-        data = Data((source,), text=(), label=None, encoding=None, format=None, header=None)
-        return trained(data, options, text_model="multinomial" if steps or "alpha" in options else None)
+        from textnb.classifier.choosing import classifier_for
+        from textnb.files.corpus import Corpus
+
+        corpus, text_model = Corpus(source), "multinomial" if steps or "alpha" in options else "auto"
+        return classifier_for(corpus, options, text_model=text_model).fit(corpus)
     if options:
         raise TextnbError(
             f"{source} is already trained, so its {min(options)} cannot be set; give the data in its place"

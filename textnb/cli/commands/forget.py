@@ -1,9 +1,9 @@
 import click
 
 from textnb.cli.data import Data, data_arguments
-from textnb.cli.models import described, model_argument, updating
 from textnb.cli.output import note
 from textnb.cli.progress import progress
+from textnb.cli.settings import model_argument
 
 
 @click.command("forget")
@@ -17,10 +17,11 @@ def command(model: str, data: Data) -> None:
     \b
     textnb forget spam.textnb mislabelled.csv
     """
-    from textnb.classifier.hints import hints_of
+
+    from textnb.classifier.loading import updating
 
     with updating(model) as classifier:
-        corpus = data.corpus(hints=hints_of(classifier))
+        corpus = data.corpus()
         with progress(corpus, "forgetting"):
-            classifier.forget_batches(corpus.learning_batches())
-    note(f"updated {model}: {described(classifier)}")
+            classifier.forget(corpus)
+    note(f"updated {model}: {classifier.describe()}")

@@ -2,9 +2,8 @@ from typing import Any
 
 import click
 
-from textnb.cli.models import described, documents_by_label, feature_count, model_argument
 from textnb.cli.output import json_option, say, say_json, say_table
-from textnb.cli.settings import given
+from textnb.cli.settings import given, model_argument
 
 
 @click.command("info", short_help="Show a model's settings, labels and telling words.")
@@ -20,23 +19,16 @@ def command(model: str, top: int, as_json: bool) -> None:
     from textnb.classifier.loading import load
 
     classifier = load(model)
-    knowledge, sizes, words = classifier.knowledge_, documents_by_label(classifier), classifier.telling_words(top)
-    facts = {
-        **knowledge.settings(),
-        "fields": sorted(getattr(knowledge, "fields", set()) - {""}),
-        "updated": knowledge.updated,
-        **classifier.summary(),
-        **knowledge.versions,
-    }
+    facts, words = classifier.summary(), classifier.telling_words(top)
     if as_json:
-        totals = {"documents": sum(sizes.values()), "features": feature_count(classifier)}
-        say_json({"labels": sizes, **totals, **facts, "telling_words": words})
+        say_json(facts | {"telling_words": words})
         return
-    say(described(classifier))
+    say(classifier.describe())
+    sizes = facts.pop("labels")
     if columns := facts.pop("columns", None):
         facts = {name: fact for name, fact in facts.items() if _bears_on(name, columns)}
     for name, fact in given(facts).items():
-        if name != "model" and fact not in ([], {}):
+        if name not in ("model", "documents", "features") and fact not in ([], {}):
             shown = len(fact) if name.endswith("_words") else ", ".join(fact) if isinstance(fact, list) else fact
             say(f"{name.replace('_', ' ')}: {shown}")
     if columns:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 import click
 
 from textnb.cli.data import Data, data_arguments
-from textnb.cli.models import is_among, model_argument
 from textnb.cli.output import json_option, say, say_json, say_table
 from textnb.cli.progress import progress
-from textnb.cli.settings import given, scheduler_option
+from textnb.cli.settings import given, model_argument, scheduler_option
 from textnb.errors import TextnbError
 from textnb.support.terminal import printable
 
@@ -62,8 +61,8 @@ def command(
     textnb label news.textnb posts.parquet -o out.parquet --precision 0.98 --review check.xlsx
     zcat posts.jsonl.gz | textnb label news.textnb - -o - --to jsonl
     """
-    from textnb.classifier.hints import hints_of
     from textnb.classifier.loading import load
+    from textnb.files.atomic import is_among
     from textnb.labelling.batch import label
 
     piped, options = output in ("-", "/dev/stdout"), given(options) | {"words": _DECIDING_WORDS * words}
@@ -75,7 +74,7 @@ def command(
         if path and is_among(path, [model]):
             raise TextnbError(f"{path} is the model, and is never replaced; give the output another name")
     classifier = load(model)
-    corpus = data.corpus(labelled=False, hints=hints_of(classifier))
+    corpus = data.corpus(labelled=False, hints=classifier.hints)
     if scheduler:
         from textnb.labelling.cluster import label_on_cluster
 

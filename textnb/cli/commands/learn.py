@@ -1,9 +1,9 @@
 import click
 
 from textnb.cli.data import Data, data_arguments
-from textnb.cli.models import described, model_argument, updating
 from textnb.cli.output import note
 from textnb.cli.progress import progress
+from textnb.cli.settings import model_argument
 
 
 @click.command("learn")
@@ -15,13 +15,13 @@ def command(model: str, data: Data) -> None:
     \b
     textnb learn spam.textnb today.csv
     """
-    from textnb.classifier.hints import hints_of
-    from textnb.classifier.teaching import batches_of
+
+    from textnb.classifier.loading import updating
 
     with updating(model) as classifier:
-        corpus, known = data.corpus(hints=hints_of(classifier)), classifier.labels
+        corpus, known = data.corpus(), classifier.labels
         with progress(corpus, "learning"):
-            classifier.learn_batches(batches_of(corpus))
+            classifier.partial_fit(corpus)
     if new := [name for name in classifier.labels.names if name not in known]:
         note(f"new labels: {', '.join(new)}")
-    note(f"updated {model}: {described(classifier)}")
+    note(f"updated {model}: {classifier.describe()}")

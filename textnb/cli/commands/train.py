@@ -1,10 +1,11 @@
+import contextlib
 from typing import Any
 
 import click
 
 from textnb.cli.data import Data, data_arguments
-from textnb.cli.models import check_replaceable, described, is_among, save_as
 from textnb.cli.output import note
+from textnb.cli.progress import progress
 from textnb.cli.settings import (
     feature_options,
     given,
@@ -15,7 +16,6 @@ from textnb.cli.settings import (
     table_options,
     token_options,
 )
-from textnb.cli.training import trained
 from textnb.errors import TextnbError
 
 
@@ -45,11 +45,17 @@ def command(
     textnb train news/ -o news.textnb --model complement --ngrams 2
     textnb train cars.csv -o cars.textnb --model tan --type doors=category
     """
-    if unlabelled and scheduler:
-        raise click.UsageError("--unlabelled works on a sample that fits one machine, so it takes no --scheduler.")
+    from textnb.files.atomic import is_among
+    from textnb.files.model_file import check_replaceable
+    from textnb.training.train import train
+
     if is_among(output, data.paths + unlabelled):
         raise TextnbError(f"{output} is an input; give -o another file")
-    check_replaceable(output, force=force)
-    classifier = trained(data, given(options), unlabelled=unlabelled, scheduler=scheduler)
-    save_as(classifier, output, force=force)
-    note(f"wrote {output}: {described(classifier)}")
+    check_replaceable(output, force=force)  # before the work, as well as after it
+    corpus = data.corpus()
+    others = Data(unlabelled, (), None, data.encoding, None, None).corpus(labelled=False) if unlabelled else None
+    doing = "trying the unlabelled documents" if others else "training"
+    with contextlib.nullcontext() if scheduler else progress(others or corpus, doing):
+        classifier = train(corpus, unlabelled=others, scheduler=scheduler, **given(options))
+    classifier.save(output, force=force)
+    note(f"wrote {output}: {classifier.describe()}")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from textnb.errors import TextnbError
 from textnb.files import decoding
-from textnb.files.columns import count_words
 from textnb.files.formats import delimited, excel, folder, json, lines, mail, parquet
 from textnb.files.formats.header import count_known_names
 from textnb.files.mail.mailboxes import is_mail
 from textnb.files.source import Records, Source, without_compression
+from textnb.tables.catalogue import count_words
 
 READERS: dict[str, Callable[[Source], Iterator[Records]]] = {
     "csv": delimited.read,

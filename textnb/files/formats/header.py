@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from textnb.files.columns import HEADER_NAMES, count_words, fold
+from textnb.files.columns import HEADER_NAMES
 from textnb.files.source import Source
+from textnb.labels import plain_name
+from textnb.tables.catalogue import count_words
 
 Grid = Sequence[Sequence[str]]  # rows of cells
 
@@ -37,7 +39,7 @@ def find_header(rows: Grid, source: Source, first_number: int = 1) -> Header:
 
 
 def count_known_names(row: Sequence[str], source: Source) -> int:
-    names = {fold(cell) for cell in row if len(cell) < 200}
+    names = {plain_name(cell) for cell in row if len(cell) < 200}
     return sum(name in HEADER_NAMES or name in source.known_names for name in names)
 
 
@@ -65,8 +67,10 @@ def _below_titles(rows: Grid) -> int:
 
 
 def _recurs(row: Sequence[str], below: Grid) -> bool:
-    cells = [fold(cell[:200]) for cell in row]
-    return any(cell and cell == fold(other[:200]) for each in below for cell, other in zip(cells, each, strict=False))
+    cells = [plain_name(cell[:200]) for cell in row]
+    return any(
+        cell and cell == plain_name(other[:200]) for each in below for cell, other in zip(cells, each, strict=False)
+    )
 
 
 def _looks_like_header(row: Sequence[str], below: Grid) -> bool:

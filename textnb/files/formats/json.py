@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from textnb.errors import TextnbError
-from textnb.files.columns import HEADER_NAMES, fold
+from textnb.files.columns import HEADER_NAMES
 from textnb.files.formats.lines import split_lines
 from textnb.files.schemas import with_types_replaced
 from textnb.files.source import Block, Records, Source, peek
+from textnb.labels import plain_name
 from textnb.support.arrow import HALF_PAIR, batch_of, column_of, one_batch, strings, to_numpy
 from textnb.support.threads import in_order
 
@@ -156,13 +157,13 @@ def _table_in(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
     if isinstance(names, list) and _all_are(list, rows) and {len(row) for row in whole["data"]} == {len(names)}:
         return [dict(zip(map(str, names), row, strict=True)) for row in whole["data"]]
     lists = [key for key, value in whole.items() if _all_are(dict, value)]
-    if len(lists) == 1 and (fold(lists[0]) in _WRAPPERS or not any(isinstance(value, str) for value in values)):
+    if len(lists) == 1 and (plain_name(lists[0]) in _WRAPPERS or not any(isinstance(value, str) for value in values)):
         return list(whole[lists[0]])
     if _all_are(list, values) and len(set(map(len, values))) == 1 and not lists:
         return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
     if not _all_are(dict, values):
         return None
-    if not (HEADER_NAMES.intersection(map(fold, whole)) or all(map(str.isdecimal, values[0]))):
+    if not (HEADER_NAMES.intersection(map(plain_name, whole)) or all(map(str.isdecimal, values[0]))):
         return values
     indices = dict.fromkeys(index for column in values for index in column)
     return [{name: column.get(index) for name, column in whole.items()} for index in indices]

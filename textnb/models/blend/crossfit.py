@@ -14,7 +14,7 @@ from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.members import WORDS
 from textnb.models.blend.mixture import Mixture, fitted_mixture
 from textnb.models.blend.sample import Budget, Sample
-from textnb.models.blend.scoring import best_views, learnt_log_priors, length_factors, plain_weights, summed, terms
+from textnb.models.blend.scoring import best_views, learnt_log_priors, length_factors, plain_weights, scaled, summed
 from textnb.models.probability import log_normalised
 from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.threads import in_order, single_threaded_algebra
@@ -23,16 +23,16 @@ FOLDS = 5
 # Judging a document costs less than fitting to it, and a precision threshold needs more of them.
 BLEND_BUDGET = Budget(documents=30_000, entries=20_000_000)
 _FIT_BUDGET = Budget(documents=20_000, entries=7_000_000)
-_QUICK_BUDGET = Budget(documents=3_000, entries=1_500_000)
+QUICK_BUDGET = Budget(documents=3_000, entries=1_500_000)
 _MOST_SCORES = 1_200_000  # documents × labels in one regression
 
 
-class HeldOut(NamedTuple):
+class Judged(NamedTuple):
     log_probabilities: Floats  # documents by labels
     unsure: Flags  # no known word
 
     @classmethod
-    def empty(cls, sample: Sample) -> "HeldOut":
+    def empty(cls, sample: Sample) -> "Judged":
         return cls(np.empty((len(sample), len(sample.labels))), np.empty(len(sample), np.bool_))
 
 
@@ -43,15 +43,14 @@ def fit(table: Excerpt, sample: Sample, svm_sums: Array | None) -> Mixture:
 
 
 @single_threaded_algebra()
-def held_out(table: Excerpt, sample: Sample, svm_sums: Array | None) -> HeldOut:
+def held_out(table: Excerpt, sample: Sample, svm_sums: Array | None, tenths: Array) -> Judged:
     """Each row as judged by counts made without its tenth of the rows, and a blend made without its fifth."""
-    tenths = sample.folds(2 * FOLDS)
-    found = HeldOut.empty(sample)
+    found = Judged.empty(sample)
 
     def judge(fold: int) -> None:
         outside = tenths % FOLDS != fold
         parts = [np.flatnonzero(tenths == tenth) for tenth in (fold, fold + FOLDS)]
-        places = sample.head(_within(_QUICK_BUDGET, sample), outside)
+        places = sample.head(_within(QUICK_BUDGET, sample), outside)
         mixture = _fit(table, sample, svm_sums, places, map, absent=sample.take(~outside))
         for rows in filter(len, parts):
             _judge(table, sample, svm_sums, mixture, rows, found)
@@ -61,24 +60,23 @@ def held_out(table: Excerpt, sample: Sample, svm_sums: Array | None) -> HeldOut:
 
 
 @single_threaded_algebra()
-def ranked(table: Excerpt, sample: Sample) -> tuple[Mixture, HeldOut]:
-    """The same with one quickly fitted blend for all, which is enough to rank the rows by."""
-    mixture = _fit(table, sample, None, sample.head(_within(_QUICK_BUDGET, sample)), in_order)
-    folds, found = sample.folds(FOLDS), HeldOut.empty(sample)
+def judged(table: Excerpt, sample: Sample, mixture: Mixture, folds: Array) -> Judged:
+    """The same with one blend for all, which is enough to rank the rows by."""
+    found = Judged.empty(sample)
     parts = (np.flatnonzero(folds == fold) for fold in np.unique(folds))
     list(in_order(lambda rows: _judge(table, sample, None, mixture, rows, found), parts))
-    return mixture, found
+    return found
 
 
 def _judge(
-    table: Excerpt, sample: Sample, svm_sums: Array | None, mixture: Mixture, rows: Array, found: HeldOut
+    table: Excerpt, sample: Sample, svm_sums: Array | None, mixture: Mixture, rows: Array, found: Judged
 ) -> None:
     judged = sample.take(rows)
     rest, matrix = table.around(judged.matrix, judged)
     sums = summed(plain_weights(rest.blended(mixture)), matrix)
     if svm_sums is not None:
         sums += mixture.svm_share * svm_sums[rows]
-    found.log_probabilities[rows] = log_normalised(terms(sums, matrix, rest, mixture, sample.labels).scores)
+    found.log_probabilities[rows] = log_normalised(scaled(sums, matrix, rest, mixture, sample.labels).scores)
     found.unsure[rows] = best_views(matrix, rest.views) != WORDS
 
 

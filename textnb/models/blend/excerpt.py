@@ -8,11 +8,12 @@ from scipy.sparse import csr_array
 
 from textnb.models.blend.members import MEMBERS, VIEWS, CellArrays, Scales, add_member_scores, weigh
 from textnb.models.blend.mixture import Mixture
-from textnb.models.blend.sample import RESOLUTION, Sample, in_fixed_point, with_columns
+from textnb.models.blend.sample import RESOLUTION, Sample, in_fixed_point
 from textnb.models.counts import Counts
 from textnb.models.summing import summed_by_label
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel
+from textnb.support.sparse import with_columns
 
 _BLOCK = 1 << 15  # cells whose members fit the processor's cache
 

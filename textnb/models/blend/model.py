@@ -1,157 +1,248 @@
 """The model itself: counts, which stay exact through every change, and a blend, which stays as it was fitted."""
 
-import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from textnb.labels import Labels
-from textnb.models.base import require_two_labels
-from textnb.models.blend import crossfit
+from textnb.encoded import Encoded, Terms
+from textnb.errors import TextnbError
+from textnb.examples import Targets
+from textnb.models.blend import crossfit, members
 from textnb.models.blend.calibration import Calibration
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.members import WORDS
 from textnb.models.blend.mixture import Mixture
-from textnb.models.blend.sample import Budget, Sample, event_sizes, in_fixed_point
-from textnb.models.blend.scoring import Terms, best_views, learnt_log_priors, plain_weights, summed, terms
+from textnb.models.blend.regression import fitted_temper, tempering
+from textnb.models.blend.sample import RESOLUTION, Budget, Sample, event_sizes, in_fixed_point
+from textnb.models.blend.scoring import Scaled, best_views, learnt_log_priors, plain_weights, scaled, summed
 from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_head
 from textnb.models.counts import Counts
-from textnb.models.probability import Priors, log_normalised, log_priors
+from textnb.models.folds import NOT_JUDGED, Folds
+from textnb.models.memory import Memory, Tally
+from textnb.models.outcomes import Outcomes
+from textnb.models.probability import log_normalised, odds
+from textnb.models.protocol import Change, ChangeKind, HeldOut, Model, Odds
+from textnb.models.telling import telling_words
 from textnb.models.weights import Weights
 from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, narrowed
+from textnb.support.sparse import row_of_each_entry
+from textnb.support.threads import cached
+from textnb.text.vocabulary import PIECE, WORD, Vocabulary
 
+_LEAST_TO_CALIBRATE = 100
+_MOST_LONE_LABELS = 1_000
 # Weights are derived for just the features at hand while the model has this many times as many cells.
 _FEW = 100
 
 
-@dataclass(frozen=True, eq=False)
-class BlendModel:
-    """Matrices are valid, and have a column for each entry of `views`."""
-
-    hybrid: bool = False
-    priors: Priors = None
-    counts_: Counts = field(default_factory=Counts.empty)
-    views: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BlendModel(Model):
+    quick: bool = False  # one blend from a small sample, and no record: enough to rank documents by
     mixture: Mixture = field(default_factory=Mixture.plain)
     svm: Matrix | None = None  # features by labels
-    calibration: Calibration | None = None
-    alpha = None  # it has several
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return BlendModel, tuple(getattr(self, part.name) for part in fields(self))
+    record: Calibration | None = None
 
     @property
-    def labels(self) -> Labels:
-        return self.counts_.labels
+    def is_hybrid(self) -> bool:
+        return self.name == "hybrid"
 
     @property
-    def budget(self) -> Budget:
-        """How large a sample `fitted` can use."""
-        return SVM_BUDGET if self.hybrid else crossfit.BLEND_BUDGET
+    def calibration(self) -> Calibration | None:
+        return self.record
 
-    def tally(self, matrix: Matrix, labels: Labels, codes: Array, weights: Floats | None) -> Counts:
-        events = np.repeat(event_sizes(matrix), np.diff(matrix.indptr))
-        weights = None if weights is None else in_fixed_point(weights)
-        return Counts.tally(csr_array((events, matrix.indices, matrix.indptr), matrix.shape), labels, codes, weights)
+    @property
+    def why_fixed(self) -> str | None:
+        return "the SVM of a hybrid model is not made of counts" if self.is_hybrid else None
 
-    def with_counts(self, counts: Counts, views: Array) -> "BlendModel":
-        if len(counts.labels):
-            log_priors(self.priors, counts.labels, counts.documents)
-        return replace(self, counts_=counts, views=views)
+    @property
+    def counting(self) -> Hashable:
+        return self.name, self.quick
 
-    def fitted(self, sample: Sample, learnt: Array) -> "BlendModel":
-        """With a blend fitted to the sample, and an SVM if it needs one. `learnt` is as Calibration takes it."""
-        sample, svm = sample.relabelled(self.labels), self.svm
-        calibration = Calibration.of(np.zeros((0, 1)), sample.codes[:0], np.zeros(0, bool), self.counts_, learnt)
-        if len(self.labels) < 2 or not len(sample):
-            return replace(self, calibration=calibration)
-        svm_sums = None
-        if svm is not None:
-            svm_sums = summed(plain_weights(svm), sample.matrix).astype(np.float32)
-        elif self.hybrid:
-            svm, svm_sums = fitted_svm(svm_head(sample), self.views)
-        sample = sample.take(sample.head(crossfit.BLEND_BUDGET if svm_sums is None else _at_most(len(svm_sums))))
-        svm_sums = None if svm_sums is None else svm_sums[: len(sample)]
-        table = self._table._replace(svm=None)
-        if (fair := sample.rows["fair"]).any():
-            logs, unsure = crossfit.held_out(table, sample, svm_sums)
-            logs = log_normalised(logs + self._prior_shift)
-            calibration = Calibration.of(logs[fair], sample.codes[fair], unsure[fair], self.counts_, learnt)
-        return replace(self, mixture=crossfit.fit(table, sample, svm_sums), svm=svm, calibration=calibration)
+    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
+        words = encoded.words
+        events = csr_array(
+            (np.repeat(event_sizes(words), np.diff(words.indptr)), words.indices, words.indptr), words.shape
+        )
+        weights = None if targets.weights is None else in_fixed_point(targets.weights)
+        return Tally(Counts.tally(events, replace(targets, weights=weights)))
 
-    def terms(self, matrix: Matrix) -> Terms:
-        weights, rows = self._weights_for(matrix)
-        found = terms(summed(weights, rows), matrix, self._table, self.mixture, self.labels)
-        return found._replace(scores=found.scores + self._prior_shift, priors=found.priors + self._prior_shift)
+    def sample_budget(self, kind: ChangeKind) -> Budget | None:
+        if kind not in ("train", "calibrate"):
+            return None
+        return crossfit.QUICK_BUDGET if self.quick else SVM_BUDGET if self.is_hybrid else crossfit.BLEND_BUDGET
 
-    def scores(self, matrix: Matrix) -> Floats:
-        return self.terms(matrix).scores
+    def fitted(self, memory: Memory, change: Change) -> Self:
+        model = super().fitted(memory, change)
+        if change.kind == "calibrate":
+            return model._fitted_to(model._to_calibrate_on(change.sample))
+        if change.kind != "train":
+            return model
+        if len(model.labels) > max(_MOST_LONE_LABELS, 0.95 * len(memory.fingerprints)):
+            raise TextnbError(
+                f"{len(memory.fingerprints):,} documents have {len(model.labels):,} different labels, which so look "
+                "like identifiers; name another column with --label (or, if they are meant, another --model)"
+            )
+        assert change.sample is not None
+        model = model._fitted_to(change.sample.against(memory))
+        if memory.machine_taught:  # its labels echo the sample's, which so cannot show how sure to be
+            return replace(model, mixture=model.mixture._replace(temper=(0.0, 0.0)))
+        return model
 
-    def posterior(self, scores: Floats) -> Floats:
-        require_two_labels(self.labels)
-        return log_normalised(scores)
+    def tempered(self, log_probabilities: Floats, targets: Targets, fair: Array) -> Self:
+        temper = fitted_temper(log_probabilities, targets.codes, np.ones(len(targets)))
+        logs = log_normalised(log_probabilities * tempering(log_probabilities, temper)[:, None])
+        record = self._record_of(logs[fair], targets.codes[fair], np.zeros(len(fair), np.bool_))
+        return replace(self, mixture=self.mixture._replace(temper=temper), record=record)
 
-    def unsure(self, matrix: Matrix) -> Flags:
+    def scores(self, encoded: Encoded) -> Floats:
+        return self._scaled(encoded.words).scores + self._prior_shift
+
+    def unsure(self, encoded: Encoded, scores: Floats) -> Flags:
         """Marks the documents with no known word."""
-        marks: Flags = best_views(matrix, self.views) != WORDS
+        marks: Flags = best_views(encoded.words, self._table.views) != members.WORDS
         return marks
 
-    def odds(self, matrix: Matrix, labels: Array, others: Array) -> Floats:
-        """What each entry adds for its document's label against the other, before `Terms.per_feature`."""
-        (weights, rows), lengths = self._weights_for(matrix), np.diff(matrix.indptr)
-        if not matrix.nnz:
-            return np.zeros(0)
-        odds: Floats = np.subtract(
-            *(weights.cells[rows.indices, np.repeat(side, lengths)] for side in (labels, others)), dtype=np.float64
-        )
-        return odds
+    def terms(self, encoded: Encoded, labels: Array, against: Array) -> Odds:
+        words, documents, everyone = encoded.words, row_of_each_entry(encoded.words), np.arange(len(encoded))
+        (table, rows), found, weights = self._weights_for(words), self._scaled(words), np.zeros(0)
+        if words.nnz:
+            for_label, for_other = (table.cells[rows.indices, side[documents]] for side in (labels, against))
+            weights = np.subtract(for_label, for_other, dtype=np.float64) * found.per_feature[documents]
+        priors = found.priors + self._prior_shift
+        terms = Terms(documents, words.indices, words.data, weights)
+        return Odds(odds(priors[everyone, labels], priors[everyone, against]), terms)
+
+    def held_out(self, folds: Folds) -> HeldOut:
+        """Fitting a blend for each fold would take twice as long as the one for each two that this fits."""
+        examples, fingerprints = folds.examples, folds.examples.encoded.fingerprints
+        memory = Memory(examples.known, self.tally(examples.encoded, examples.targets).counts)
+        model = super().fitted(memory, Change())
+        sample = Sample.of(examples.encoded, examples.targets, Budget(documents=len(examples), entries=1 << 62))
+        sample = sample.in_families(folds.families[_rows_of(sample.rows["fingerprint"], fingerprints)])
+        fold_of = folds.fold_of[_rows_of(sample.rows["fingerprint"], fingerprints)]
+        judged = np.flatnonzero(fold_of != NOT_JUDGED)
+        svm_sums = fitted_svm(sample, model._table.views)[1][judged] if self.is_hybrid else None
+        sample = sample if len(judged) == len(sample) else sample.take(judged)
+        if self.quick:
+            logs, _ = crossfit.judged(model._table, sample, self.mixture, fold_of[judged])
+        else:
+            logs, _ = crossfit.held_out(model._table, sample, svm_sums, fold_of[judged])
+        logs = log_normalised(logs + model._prior_shift)[
+            _rows_of(fingerprints[folds.judged], sample.rows["fingerprint"])
+        ]
+        return HeldOut(Outcomes.of(model.labels, logs, examples.targets[folds.judged]), folds.method)
+
+    def telling_features(self, most: int) -> dict[str, list[str]]:
+        return telling_words(self.memory, most, one=RESOLUTION / 10)  # what a usual document adds for each feature
+
+    def facts(self) -> dict[str, Any]:
+        assert self.record
+        right = self.record.right
+        return {
+            "members": [*members.MEMBERS, "SVM"] if self.is_hybrid else list(members.MEMBERS),
+            "views": list(members.VIEWS),
+            "held_out_documents": len(right),
+            "held_out_accuracy": round(float(right.mean()), 4) if len(right) else None,
+        }
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        assert self.calibration, "only a fitted blend is saved"
-        calibration, arrays = self.calibration.to_saved()
+        assert self.record, "only a fitted blend is saved"
+        record, arrays = self.record.to_saved()
         if (svm := self.svm) is not None:
             arrays |= {"svm_row_lengths": np.diff(svm.indptr), "svm_labels": svm.indices, "svm_weights": svm.data}
-        return {"mixture": self.mixture.to_json(), "calibration": calibration}, arrays
+        return {"blend": {"mixture": self.mixture.to_json(), "calibration": record}}, arrays
 
-    def with_saved(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> "BlendModel":
-        """For a model that has its counts. Raises ValueError unless these describe a blend of them."""
-        svm, calibration = None, Calibration.from_saved(header["calibration"], arrays)
+    def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        model, saved = super().fitted(memory, Change()), header["blend"]
+        svm, record = None, Calibration.from_saved(saved["calibration"], arrays)
         if "svm_weights" in arrays:
             bounds = narrowed(bounds_of(arrays["svm_row_lengths"]))
-            svm = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), self.counts_.cells.shape)
+            svm = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), memory.counts.cells.shape)
             svm.check_format()
-            same_labels = sorted(calibration.labels) == sorted(self.labels.names)
+            same_labels = sorted(record.labels) == sorted(model.labels.names)
             if arrays["svm_row_lengths"].min(initial=0) < 0 or not (same_labels and np.isfinite(svm.data).all()):
                 raise ValueError("its SVM is inconsistent")
-            svm = svm[:, np.argsort(self.labels.places(calibration.labels))]  # saved labels may sort anew
-        return replace(self, mixture=Mixture.from_json(header["mixture"]), svm=svm, calibration=calibration)
+            svm = svm[:, np.argsort(model.labels.places(record.labels))]  # saved labels may sort anew
+        return replace(model, mixture=Mixture.from_json(saved["mixture"]), svm=svm, record=record)
 
-    @functools.cached_property
+    def _to_calibrate_on(self, sample: Sample | None) -> Sample:
+        if not sample:
+            raise TextnbError("there are no documents to calibrate with, other than any that a machine labelled")
+        sample, advice = sample.against(self.memory), ""
+        needed = min(_LEAST_TO_CALIBRATE, 1 + int(np.count_nonzero(np.diff(self.memory.fingerprints[: 1 << 20]))))
+        if self.is_hybrid or self.memory.machine_taught:
+            reason = "its SVM cannot forget" if self.is_hybrid else "it has learnt from a machine's labels"
+            sample, advice = sample.take(sample.rows["learnt"] == 0), f" that it was not trained on, since {reason}"
+        if len(sample) < needed or len(np.unique(sample.codes)) < 2:
+            raise TextnbError(
+                f"calibrating this model takes at least {needed} different documents, of two labels or more{advice}; "
+                f"there are {len(sample)}, of {len(np.unique(sample.codes))}"
+            )
+        return sample
+
+    def _fitted_to(self, sample: Sample) -> Self:
+        """With a blend fitted to the sample, and an SVM if it needs one."""
+        record = self._record_of(np.zeros((0, 1)), sample.codes[:0], np.zeros(0, np.bool_))
+        if len(self.labels) < 2 or not len(sample):
+            return replace(self, record=record)
+        svm, svm_sums = self.svm, None
+        if svm is not None:
+            svm_sums = summed(plain_weights(svm), sample.matrix).astype(np.float32)
+        elif self.is_hybrid:
+            svm, svm_sums = fitted_svm(sample := svm_head(sample), self._table.views)
+        if len(head := sample.head(crossfit.BLEND_BUDGET)) < len(sample):
+            sample = sample.take(head)
+        if len(kept := sample.unechoed(self.memory)) < len(sample):
+            sample = sample.take(kept)
+        table, svm_sums = self._table._replace(svm=None), None if svm_sums is None else svm_sums[kept]
+        fair = np.flatnonzero(sample.rows["fair"])
+        fair = fair[np.unique(sample.rows["family"][fair], return_index=True)[1]]  # a family is one piece of evidence
+        if len(fair) and not self.quick:
+            logs, unsure = crossfit.held_out(table, sample, svm_sums, sample.folds(2 * crossfit.FOLDS))
+            record = self._record_of(log_normalised(logs + self._prior_shift)[fair], sample.codes[fair], unsure[fair])
+        return replace(self, mixture=crossfit.fit(table, sample, svm_sums), svm=svm, record=record)
+
+    def _record_of(self, logs: Floats, truth: Array, unsure: Flags) -> Calibration:
+        return Calibration.of(logs, truth, unsure, self.memory.counts, self.memory.fingerprints)
+
+    def _scaled(self, words: Matrix) -> Scaled:
+        weights, rows = self._weights_for(words)
+        return scaled(summed(weights, rows), words, self._table, self.mixture, self.labels)
+
+    @cached
     def _table(self) -> Excerpt:
-        return Excerpt.of(self.counts_, self.views)._replace(svm=self.svm)
+        return Excerpt.of(self.memory.counts, _views_of(self.memory.vocabulary))._replace(svm=self.svm)
 
-    @functools.cached_property
+    @cached
     def _prior_shift(self) -> Floats:
         """Calibrated odds hold for the learnt priors; Bayes' rule moves them to any others."""
         if self.priors is None:
             return np.zeros(len(self.labels))
-        return log_priors(self.priors, self.labels, self.counts_.documents) - learnt_log_priors(self._table)
+        return self.log_priors - learnt_log_priors(self._table)
 
-    @functools.cached_property
+    @cached
     def _all_weights(self) -> Weights:
         return plain_weights(self._table.blended(self.mixture)).padded()
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weights, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""
-        require_two_labels(self.labels)
-        if "_all_weights" in vars(self) or matrix.nnz * _FEW > self.counts_.cells.nnz:
+        if "_all_weights" in vars(self) or matrix.nnz * _FEW > self.memory.counts.cells.nnz:
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
         return plain_weights(table.blended(self.mixture)), rows
 
 
-def _at_most(documents: int) -> Budget:
-    return crossfit.BLEND_BUDGET._replace(documents=min(crossfit.BLEND_BUDGET.documents, documents))
+def _views_of(vocabulary: Vocabulary) -> Array:
+    """Exact n-grams, where a model has them, are weighed with the pairs."""
+    by_kind = np.full(256, members.PAIRS, np.uint8)
+    by_kind[[WORD, PIECE]] = members.WORDS, members.PIECES
+    return by_kind.take(vocabulary.kinds())
+
+
+def _rows_of(wanted: Array, fingerprints: Array) -> Array:
+    """For each of `wanted`, a row that has that fingerprint."""
+    order = np.argsort(fingerprints)
+    rows: Array = order[np.searchsorted(fingerprints[order], wanted)]
+    return rows

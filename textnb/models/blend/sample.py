@@ -5,13 +5,19 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64
 from scipy.sparse import csr_array, vstack
 
+from textnb.encoded import Encoded
+from textnb.examples import Origin, Targets
 from textnb.labels import Labels
+from textnb.models import fingerprints as prints
 from textnb.models.counts import FIXED_POINT
+from textnb.models.folds import dealt, shuffled_families
+from textnb.models.memory import Memory
 from textnb.support.arrays import Array, Floats, Matrix
-from textnb.support.compiled import kernel
+from textnb.support.families import MOST_VARIANTS
+from textnb.support.sparse import with_columns
+from textnb.text.likeness import KEYS
 
 # A document counts RESOLUTION / sqrt(its features) for each of them: a vector of one length, in whole numbers.
 RESOLUTION = 1024
@@ -34,35 +40,12 @@ def in_fixed_point(weights: Floats) -> Floats:
     return rounded
 
 
-def dealt(fingerprints: Array, codes: Array, fold_count: int) -> Array:
-    """Deal the texts out label by label. Leaving out a fold then costs every label alike, and hints at none."""
-    _, first, text = np.unique(fingerprints, return_index=True, return_inverse=True)
-    folds = np.empty(len(first), np.int64)
-    folds[np.argsort(codes[first], kind="stable")] = np.arange(len(first)) % fold_count
-    return folds[text]
-
-
-def with_columns(matrix: Matrix, columns: Array, width: int) -> Matrix:
-    """The presence of feature f in column `columns[f]`, or nowhere if that is negative. Entries keep their order."""
-    indices, bounds = np.empty(matrix.nnz, np.int32), np.zeros_like(matrix.indptr)
-    _move(matrix.indices, matrix.indptr, columns.astype(np.int32, copy=False), indices, bounds)
-    return csr_array((np.ones(bounds[-1], np.int8), indices[: bounds[-1]], bounds), shape=(matrix.shape[0], width))
-
-
-@kernel
-def _move(features: Array, bounds: Array, columns: Array, new_features: Array, new_bounds: Array) -> None:
-    filled = 0
-    for row in range(1, len(bounds)):
-        for feature in features[bounds[row - 1] : bounds[row]]:
-            new_features[uint64(filled)] = columns[uint64(feature)]
-            filled += columns[uint64(feature)] >= 0
-        new_bounds[row] = filled
-
-
 # What is known of a row besides its features.
 ROW = np.dtype(
     [
         ("fingerprint", "u8"),  # of the text alone
+        ("likeness", "u4", KEYS),
+        ("family", "u8"),  # shared with its near-copies once the sample is `in_families`; until then, the fingerprint
         ("code", "i4"),
         ("weight", "f8"),
         ("size", "i4"),  # as `event_sizes` gave it, before any pruning
@@ -75,28 +58,26 @@ ROW = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A row for each distinct text, label and weight, sorted by fingerprint, so that the first rows are a sample."""
+    """A row for each distinct text, label and weight, sorted by family, so that the first rows are a sample."""
 
     matrix: Matrix
     labels: Labels
     rows: Array  # of ROW
 
     @classmethod
-    def of(
-        cls, matrix: Matrix, labels: Labels, codes: Array, weights: Floats | None, fingerprints: Array, budget: Budget
-    ) -> "Sample":
+    def of(cls, encoded: Encoded, targets: Targets, budget: Budget) -> "Sample":
         """From documents that are all in the counts."""
-        rows = np.ones(len(codes), ROW)
-        rows["fingerprint"], rows["code"], rows["size"] = fingerprints, codes, event_sizes(matrix)
-        if weights is not None:
-            rows["weight"] = weights
+        matrix, labels, rows = encoded.words, targets.labels, np.ones(len(targets), ROW)
+        rows["fingerprint"] = rows["family"] = encoded.fingerprints
+        rows["likeness"], rows["code"], rows["size"] = encoded.likeness, targets.codes, event_sizes(matrix)
+        rows["weight"], rows["fair"] = targets.weights_or_ones(), targets.origins == Origin.GIVEN
         presence = csr_array((np.ones(matrix.nnz, np.int8), matrix.indices, matrix.indptr), shape=matrix.shape)
         return cls(presence, labels, rows)._distinct(budget)
 
     @classmethod
     def joined(cls, samples: Sequence["Sample"], budget: Budget) -> "Sample":
         """Some may have more labels than others, and further features."""
-        labels = Labels(value for sample in samples for value in sample.labels.values)
+        labels = Labels.union(sample.labels for sample in samples)
         width = max(sample.matrix.shape[1] for sample in samples)
         parts = [sample.matrix for sample in samples]
         matrix = vstack([csr_array((m.data, m.indices, m.indptr), shape=(m.shape[0], width)) for m in parts], "csr")
@@ -125,8 +106,39 @@ class Sample:
     def renumbered(self, columns: Array, width: int) -> "Sample":
         return replace(self, matrix=with_columns(self.matrix, columns, width))
 
+    def against(self, memory: Memory) -> "Sample":
+        """In the memory's labels and in families, with what the memory knows of each row."""
+        sample = self.relabelled(memory.counts.labels)
+        rows = sample.rows
+        labelled = prints.labelled(rows["fingerprint"], Targets.of(sample.labels, sample.codes, rows["weight"]))
+        rows["learnt"] = prints.copies(memory.fingerprints, labelled)
+        rows["fair"] &= prints.copies(memory.picked, labelled) == 0
+        if memory.machine_taught:
+            rows["fair"] &= rows["learnt"] == 0
+        return sample.in_families(shuffled_families(rows["fingerprint"], rows["likeness"]))
+
+    def in_families(self, families: Array) -> "Sample":
+        order = np.argsort(families, kind="stable")
+        sample = self.take(order)
+        sample.rows["family"] = families[order]
+        return sample
+
+    def unechoed(self, memory: Memory) -> Array:
+        """The places of the rows whose families have no member in the counts but outside the sample.
+
+        Such a member could not be held out, and would vouch for the rest.
+        """
+        keys = self.rows["likeness"]
+        distinct, which = np.unique(keys, return_inverse=True)
+        learnt = prints.copies(memory.likeness, distinct)
+        outside = learnt > np.bincount(which.ravel(), np.repeat(self.rows["learnt"], KEYS), len(distinct))
+        # A key that very many share comes from a footer, unless the row's other keys are shared too.
+        echoed = (outside & (learnt <= MOST_VARIANTS))[which].any(axis=1)
+        echoed |= keys.any(axis=1) & (outside[which] | (keys == 0)).all(axis=1)
+        return np.flatnonzero(~np.isin(self.rows["family"], self.rows["family"][echoed]))
+
     def folds(self, count: int) -> Array:
-        return dealt(self.rows["fingerprint"], self.codes, count)
+        return dealt(self.rows["family"], self.codes, count)
 
     def _distinct(self, budget: Budget) -> "Sample":
         rows = self.rows
@@ -138,14 +150,15 @@ class Sample:
         sample = self.take(order[starts[:kept]])
         for name in "copies", "learnt":
             sample.rows[name] = np.add.reduceat(rows[name][order], starts)[:kept]
+        sample.rows["fair"] = np.logical_and.reduceat(rows["fair"][order], starts)[:kept]
         return sample
 
     def _affordable(self, places: Array, budget: Budget) -> int:
         """How many of these rows to keep: up to the text that overruns the budget, so none after it ever fits."""
         spent = np.cumsum(np.diff(self.matrix.indptr)[places], dtype=np.int64)
         last = min(int(np.searchsorted(spent, budget.entries)), budget.documents - 1)
-        fingerprints = self.rows["fingerprint"][places]
-        return len(places) if last >= len(places) else int(np.searchsorted(fingerprints, fingerprints[last], "right"))
+        families = self.rows["family"][places]
+        return len(places) if last >= len(places) else int(np.searchsorted(families, families[last], "right"))
 
 
 class Gathering:
@@ -155,6 +168,12 @@ class Gathering:
         self.budget = budget
         self.highest = np.iinfo(np.uint64).max  # no text with a larger fingerprint can be in the sample any more
         self._parts: list[Sample] = []
+
+    def sample_of(self, encoded: Encoded, targets: Targets) -> Sample:
+        """Of one part of the stream. Threads may do this at once."""
+        offered = (targets.origins != Origin.MACHINE) & (encoded.fingerprints <= self.highest)
+        weights = np.where(offered, targets.weights_or_ones(), 0)  # a row of no weight is left out
+        return Sample.of(encoded, replace(targets, weights=weights), self.budget)
 
     def add(self, part: Sample) -> None:
         self._parts.append(part)

@@ -14,7 +14,7 @@ from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel
 
 
-class Terms(NamedTuple):
+class Scaled(NamedTuple):
     """A document's scores are `priors` plus `per_feature` times the sum of its features' weights."""
 
     scores: Floats  # documents by labels
@@ -63,11 +63,11 @@ def length_factors(matrix: Matrix, views: Array) -> Floats:
     return factors
 
 
-def terms(sums: Floats, matrix: Matrix, table: Excerpt, mixture: Mixture, labels: Labels) -> Terms:
+def scaled(sums: Floats, matrix: Matrix, table: Excerpt, mixture: Mixture, labels: Labels) -> Scaled:
     """`sums` are those of the blended weights. A document with no evidence gets the priors."""
     lengths, log_priors = length_factors(matrix, table.views), learnt_log_priors(table)
     biases = log_priors + mixture.label_biases(labels)
     factors = mixture.factors(sums * lengths[:, None] + biases)
     priors = np.where(lengths[:, None] > 0, factors[:, None] * biases, log_priors)
     per_feature = factors * lengths
-    return Terms(priors + per_feature[:, None] * sums, priors, per_feature)
+    return Scaled(priors + per_feature[:, None] * sums, priors, per_feature)

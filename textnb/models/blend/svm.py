@@ -12,11 +12,12 @@ from numpy import uint64
 from scipy.sparse import csr_array
 
 from textnb.models.blend.members import PIECES, CellArrays
-from textnb.models.blend.sample import Budget, Sample, with_columns
+from textnb.models.blend.sample import Budget, Sample
 from textnb.models.blend.scoring import plain_weights, summed
 from textnb.models.summing import summed_by_label
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel, prefetch
+from textnb.support.sparse import with_columns
 from textnb.support.threads import in_order
 
 SVM_BUDGET = Budget(documents=500_000, entries=60_000_000)

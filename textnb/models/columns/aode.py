@@ -3,13 +3,13 @@
 P(row | label) is the mean, over the row's columns p, of P(x_p | label) times each other P(x_c | label, x_p).
 """
 
-import functools
 from collections.abc import Iterator
 
 import numpy as np
 
 from textnb.models.columns.categorical import Categorical, Family
 from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.threads import cached
 
 
 class Averaged(Categorical):
@@ -17,7 +17,7 @@ class Averaged(Categorical):
 
     counts_pairs = True
 
-    @functools.cached_property
+    @cached
     def _by_parent(self) -> list[list[Family]]:
         def led_by(parent: int) -> Iterator[Family]:
             yield Family(self.counts, self.alpha, None, [parent])

@@ -1,6 +1,5 @@
 """Under each label, each column rolls a die of its own, with a side for each of the column's values."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from textnb.support.arrays import Array, Floats, Matrix, bounds_of
 from textnb.support.compiled import kernel
+from textnb.support.threads import cached
 
 
 class ValueCounts(NamedTuple):
@@ -49,7 +49,7 @@ class Family:
             together[:, :1] = singles  # where the parent's value is skipped, the label alone is given
         return together, np.add.reduceat(together, self._starts, axis=2)
 
-    @functools.cached_property
+    @cached
     def _logs(self) -> Floats:
         """The entries of `seen` by labels."""
         together, rows = self.seen()
@@ -89,7 +89,7 @@ class Categorical:
         self.counts, self.alpha = counts, alpha
         self.columns = range(len(counts.bounds) - 1)
 
-    @functools.cached_property
+    @cached
     def families(self) -> list[Family]:
         """Each column is a child in one."""
         return [Family(self.counts, self.alpha, None, self.columns)] if self.columns else []

@@ -1,14 +1,15 @@
 """Under each label, each column of numbers follows a normal curve of its own."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from textnb.labels import Labels
+from textnb.models.counts import FIXED_POINT
 from textnb.models.moments import FRACTION_BITS, Moments
-from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.arrays import Array, Flags, Floats, Matrix
 from textnb.support.compiled import kernel
 
 # The least variance, as a share of the same column's over all the labels, so that no column's unit matters.
@@ -36,12 +37,15 @@ class Normals(NamedTuple):
             (_spreads(part) / (part[0] ** 2 << 2 * np.array(unit_bits, object))).astype(float)
             for part in (sums, pooled)
         )
+        # A label whose rows all agree has shown no spread yet, so it gets one more row with the column's own.
+        rows = (sums[0] / FIXED_POINT).astype(float)
+        variances = np.where(variances > 0, variances, overall / (rows + 1))
         scaled = np.sqrt(np.maximum(variances, VARIANCE_FLOOR * overall))
         deviations = np.ldexp(scaled, np.array(unit_bits, np.int32) - FRACTION_BITS)
         means = (sums[1] / (sums[0] << FRACTION_BITS)).astype(float)
         return cls(means, deviations, (deviations > 0).all(axis=0))
 
-    def terms(self, numbers: Floats, columns: Any = slice(None), *, summed: bool = False) -> Floats:
+    def terms(self, numbers: Floats, columns: Array | slice = slice(None), *, summed: bool = False) -> Floats:
         """log p(number | label), as labels by columns (or their one sum) by rows; 0 where a number is skipped."""
         means, deviations = (np.ascontiguousarray(part[:, columns]) for part in (self.means, self.deviations))
         terms = np.zeros((len(self.means), 1 if summed else len(numbers), numbers.shape[1]))
@@ -52,12 +56,12 @@ class Normals(NamedTuple):
         used: Flags = ~np.isnan(numbers) & self.varies[:, None]
         return used
 
-    def scores(self, numbers: Any) -> Floats:
+    def scores(self, numbers: Floats | Matrix) -> Floats:
         """Labels by rows. A sparse row starts as all zeros, and is corrected for its few entries."""
-        if not issparse(numbers):
+        if isinstance(numbers, np.ndarray):
             return self.terms(numbers, summed=True)[:, 0]
         at_zero = self.terms(np.zeros((numbers.shape[0], 1)))[:, :, 0]
-        steep = (np.abs(at_zero) > _LARGEST_CORRECTION).any(axis=0)  # correcting these would cancel away digits
+        steep = np.abs(at_zero).max(axis=0) > _LARGEST_CORRECTION  # correcting these would cancel away digits
         entries, gentle = numbers[~steep].tocoo(), np.flatnonzero(~steep)
         columns, places = gentle[entries.row], np.arange(entries.nnz)
         corrections = self.terms(entries.data[:, None], columns)[:, :, 0] - at_zero[:, columns]

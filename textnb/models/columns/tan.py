@@ -1,11 +1,10 @@
 """Tree-augmented naive Bayes (Friedman, Geiger and Goldszmidt 1997): a column may also depend on one other."""
 
-import functools
-
 import numpy as np
 
 from textnb.models.columns.categorical import Categorical, Family
 from textnb.support.arrays import Floats
+from textnb.support.threads import cached
 
 
 class TreeAugmented(Categorical):
@@ -13,7 +12,7 @@ class TreeAugmented(Categorical):
 
     counts_pairs = True
 
-    @functools.cached_property
+    @cached
     def families(self) -> list[Family]:
         parents = _heaviest_tree(self._information())
         return [

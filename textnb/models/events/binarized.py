@@ -12,6 +12,6 @@ def presence(matrix: Matrix) -> Matrix:
 
 
 class BinarizedNB(MultinomialNB):
-    """Many tutorials call this one Bernoulli."""
+    """Many tutorials call this one Bernoulli. The parameters are those of `MultinomialNB`."""
 
     events = staticmethod(presence)

@@ -1,13 +1,17 @@
 """A label is judged by how badly all the other labels fit the document (Rennie et al. 2003)."""
 
-from textnb.models.events.event_model import EventModel
+from textnb.models.events.estimator import EventModel
 from textnb.models.events.likelihood import Ratio, Seen
 
 
 class ComplementNB(EventModel):
-    """Made for labels of uneven size, so it takes the priors as uniform unless they are given."""
+    """Made for labels of uneven size, so it takes the priors as uniform unless they are given.
+
+    The parameters are those of `MultinomialNB`.
+    """
 
     direction = -1
+    default_priors = "uniform"
 
     def likelihood(self, seen: Seen) -> Ratio:
         """P(word | any other label)."""
@@ -15,7 +19,3 @@ class ComplementNB(EventModel):
             seen.word - seen.together + self.alpha,
             seen.everything - seen.label + self.alpha * seen.vocabulary,
         )
-
-    @property
-    def learns_priors(self) -> bool:
-        return False

@@ -1,1 +1,0 @@
-"""Classifiers for tables: columns of categories, numbers and text."""

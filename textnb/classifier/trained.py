@@ -1,0 +1,118 @@
+"""What a classifier holds, and the one way in which that learns, forgets, merges and is saved."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from textnb.encoded import Encoded, Encoder, Result
+from textnb.errors import TextnbError
+from textnb.examples import Examples, Provenance
+from textnb.models import fingerprints as prints
+from textnb.models.counting import Counted, count
+from textnb.models.memory import Memory
+from textnb.models.predictor import require_two_labels
+from textnb.models.protocol import Change, ChangeKind, Model
+from textnb.support.arrays import Array, Floats
+from textnb.support.frames import Documents
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """An encoder, a model and its memory. Each change makes a new one, so a failure leaves the old one whole."""
+
+    encoder: Encoder
+    model: Model
+    provenance: Provenance = Provenance()  # noqa: RUF009 - it is a tuple
+    updated: bool = False  # since it was trained, so that training again would not restore it
+
+    @property
+    def memory(self) -> Memory:
+        return self.model.memory
+
+    def trained(self, examples: Iterable[Examples]) -> "Trained":
+        """What these settings make of the examples alone."""
+        counted, provenance = self._counted(examples, "train")
+        return replace(self, model=counted.trained(self.model), provenance=provenance)
+
+    def learnt(self, examples: Iterable[Examples]) -> "Trained":
+        self._require_changeable()
+        counted, provenance = self._counted(examples, "learn")
+        memory = (self.memory + counted.memory).trimmed()
+        return self._changed(memory, Change("learn", counted.sample_in(memory)), provenance)
+
+    def forgotten(self, examples: Iterable[Examples]) -> "Trained":
+        self._require_changeable()
+        counted, _ = self._counted(examples, "forget")
+        if len(missing := prints.missing(self.memory.fingerprints, counted.arrivals)):
+            more = f" (nor were {len(missing) - 1:,} more)" if len(missing) > 1 else ""
+            raise TextnbError(
+                f"document {missing[0] + 1:,} was never learnt with this label, or is already forgotten{more}; "
+                "nothing was changed"
+            )
+        memory = self.memory - counted.memory
+        return self._changed(memory, Change("forget", counted.sample_in(memory)), self.provenance)
+
+    def merged(self, other: "Trained") -> "Trained":
+        self._require_changeable()
+        ours, theirs = self.settings(), other.settings()
+        for name in ours:
+            if ours[name] != theirs[name]:
+                values = f"({ours[name]!r:.40} and {theirs[name]!r:.40})"
+                raise TextnbError(f"the models differ in {name} {values}; train them with the same settings")
+        other._require_changeable()
+        self.encoder.require_alike(other.encoder)
+        our_fields, their_fields = self.memory.known.fields, other.memory.known.fields
+        if our_fields and their_fields and our_fields.isdisjoint(their_fields):
+            raise TextnbError("the models read different fields; train them on the same text columns")
+        change = Change("merge", other=other.model)
+        return self._changed(self.memory + other.memory, change, self.provenance.joined(other.provenance))
+
+    def calibrated(self, examples: Iterable[Examples]) -> "Trained":
+        """The memory stays as it is."""
+        if self.model.calibration is None:
+            raise TextnbError(f"a {self.model.name} model has no blend to calibrate; train an auto model instead")
+        counted, _ = self._counted(examples, "calibrate")
+        return self._changed(self.memory, Change("calibrate", counted.sample_in(self.memory)), self.provenance)
+
+    def has_learnt(self, examples: Examples) -> Array:
+        """For each example, how many times it was learnt with that label and weight."""
+        return prints.copies(self.memory.fingerprints, self._counted([examples], "calibrate")[0].arrivals)
+
+    def each(
+        self, documents: Documents, work: Callable[[Encoded], Result], *, worded: bool = False
+    ) -> Iterator[Result]:
+        """The work on each part of the documents, on threads. There is at least one part."""
+        require_two_labels(self.model.labels)
+        most_rows = self.model.rows_at_once(with_terms=worded)
+        return self.encoder.each(documents, self.memory.known, work, most_rows=most_rows, worded=worded)
+
+    def log_probabilities(self, documents: Documents) -> Floats:
+        return np.concatenate(list(self.each(documents, lambda part: self.model.posterior(self.model.scores(part)))))
+
+    def settings(self) -> dict[str, Any]:
+        return self.model.settings() | self.encoder.settings()
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        (memory, memory_arrays), (model, model_arrays) = self.memory.to_saved(), self.model.to_saved()
+        columns = {"text": list(self.provenance.text), "label": self.provenance.label}
+        header = {"settings": self.settings(), "columns": columns, "updated": self.updated}
+        return header | self.encoder.to_saved() | memory | model, memory_arrays | model_arrays
+
+    def _counted(self, examples: Iterable[Examples], kind: ChangeKind) -> tuple[Counted, Provenance]:
+        provenance = self.provenance
+
+        def noted(batch: Examples) -> Examples:
+            nonlocal provenance
+            provenance = provenance.joined(batch.provenance)
+            return batch
+
+        return count(map(noted, examples), self.encoder, self.model, kind, self.memory.known.fields), provenance
+
+    def _changed(self, memory: Memory, change: Change, provenance: Provenance) -> "Trained":
+        return Trained(self.encoder, self.model.fitted(memory, change), provenance, updated=True)
+
+    def _require_changeable(self) -> None:
+        if reason := self.model.why_fixed or self.encoder.why_fixed:
+            raise TextnbError(f"this model cannot learn, forget or merge, as {reason}; train it again on all the data")

@@ -1,0 +1,146 @@
+"""Documents with their labels: what a corpus yields, and what every classifier learns from."""
+
+import enum
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from textnb.errors import TextnbError
+from textnb.labels import Labels, encode_labels
+from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
+from textnb.support.frames import Column, Documents
+
+
+class Origin(enum.IntEnum):
+    """Where labels came from. All are learnt alike, but only GIVEN ones can show how often a model is right."""
+
+    GIVEN = 0
+    PICKED = 1  # for review, because the rows were hard
+    MACHINE = 2
+
+
+class Provenance(NamedTuple):
+    """How documents were read from files. A model reads other files by the same columns, and is as private."""
+
+    text: tuple[str, ...] = ()
+    label: str | None = None
+    paths: tuple[Path, ...] = ()
+
+    def joined(self, other: "Provenance") -> "Provenance":
+        """The first columns stand."""
+        if other == self:
+            return self
+        paths = tuple(dict.fromkeys(self.paths + other.paths))
+        return (self if self.text or self.label else other)._replace(paths=paths)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled documents. It unpacks as `documents, labels`.
+
+    Parameters
+    ----------
+    documents : texts, dicts, a data frame or a 2-D array
+    labels : one for each document
+    weights : one number from 0 for each document, or None for all 1
+    origin : Origin
+        `GIVEN` for rows that stand for the documents to come, `PICKED` for rows that were chosen for review, and
+        `MACHINE` for a model's own labels.
+    provenance : Provenance
+        Filled in by `Corpus`.
+    """
+
+    documents: Documents
+    labels: Column | None
+    weights: ArrayLike | None = None
+    origin: Origin = Origin.GIVEN
+    provenance: Provenance = Provenance()  # noqa: RUF009 - it is a tuple
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.documents, self.labels))
+
+    def weights_for(self, document_count: int) -> Floats:
+        weights = checked_weights(self.weights, document_count)
+        return np.ones(document_count) if weights is None else weights
+
+    def targets(self) -> "Targets":
+        """The labels and the weights, checked."""
+        return Targets.of(*encode_labels(self.labels), self.weights, self.origin)
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The labels, weight and origin of each of some documents. They travel beside the encoded documents."""
+
+    labels: Labels
+    matrix: Matrix  # marks each document's labels: documents by labels
+    weights: Floats | None
+    origins: Array
+
+    @classmethod
+    def of(
+        cls, labels: Labels, codes: Array, weights: ArrayLike | None = None, origin: Origin = Origin.GIVEN
+    ) -> "Targets":
+        """For documents that have one label each, at these places in `labels`."""
+        matrix = _marks(codes, np.arange(len(codes) + 1, dtype=np.int32), labels)
+        return cls(labels, matrix, checked_weights(weights, len(codes)), np.full(len(codes), origin, np.uint8))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Targets"]) -> "Targets":
+        if len(parts) == 1:
+            return parts[0]
+        labels = Labels.union(part.labels for part in parts)
+        codes = np.concatenate([labels.places_of(part.labels)[part.matrix.indices] for part in parts])
+        bounds = narrowed(bounds_of(np.concatenate([np.diff(part.matrix.indptr) for part in parts])))
+        weights = None
+        if any(part.weights is not None for part in parts):
+            weights = np.concatenate([part.weights_or_ones() for part in parts])
+        return cls(labels, _marks(codes, bounds, labels), weights, np.concatenate([part.origins for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    def __getitem__(self, rows: slice | Array) -> "Targets":
+        if isinstance(rows, slice):  # without the copies that SciPy would make
+            start, end, _ = rows.indices(len(self))
+            bounds = self.matrix.indptr[start : end + 1]
+            matrix = _marks(self.matrix.indices[bounds[0] : bounds[-1]], bounds - bounds[0], self.labels)
+        else:
+            matrix = self.matrix[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, matrix=matrix, weights=weights, origins=self.origins[rows])
+
+    @property
+    def codes(self) -> Array:
+        """The place in `labels` of each document's one label."""
+        codes: Array = self.matrix.indices
+        return codes
+
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def check_count(self, documents: int) -> None:
+        if documents != len(self):
+            raise TextnbError(f"there are {documents:,} documents and {len(self):,} labels; give one for each")
+
+
+def as_examples(batches: Iterable[Examples | Sequence[Any]]) -> Iterator[Examples]:
+    return (batch if isinstance(batch, Examples) else Examples(*batch) for batch in batches)
+
+
+def checked_weights(sample_weight: ArrayLike | None, document_count: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape != (document_count,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise TextnbError(f"sample_weight must be {document_count} finite numbers from 0, one for each document")
+    return weights
+
+
+def _marks(codes: Array, bounds: Array, labels: Labels) -> Matrix:
+    return csr_array((np.ones(len(codes), np.bool_), codes, bounds), shape=(len(bounds) - 1, len(labels)))

@@ -1,0 +1,39 @@
+"""The features that most set each label apart."""
+
+import numpy as np
+
+from textnb.encoded import Namer
+from textnb.labels import Labels
+from textnb.models.memory import Memory
+from textnb.support.arrays import Matrix
+from textnb.text.vocabulary import WORD
+
+
+def telling_words(memory: Memory, most: int, *, one: float = 1.0) -> dict[str, list[str]]:
+    """`one` is what an occurrence usually adds to a count."""
+    counts, words = memory.counts, np.flatnonzero(memory.vocabulary.kinds() == WORD)
+    cells = counts.cells[words] / (one * counts.unit)
+    return telling(cells, counts.labels, lambda rows: memory.vocabulary.names(words[rows]), most)
+
+
+def telling(cells: Matrix, labels: Labels, namer: Namer, most: int) -> dict[str, list[str]]:
+    """`cells` counts features by labels.
+
+    The log odds ratio of a label against the rest has each feature's frequency in the corpus as its prior (Monroe et
+    al. 2008). Its z-score alone would favour common words that lean a little, so it is weighed by the ratio again.
+    """
+    by_label = cells.tocsc()
+    feature_totals, label_totals = cells.sum(axis=1), cells.sum(axis=0)
+    found = {}
+    for place, name in enumerate(labels.names):
+        span = slice(*by_label.indptr[place : place + 2])
+        rows, inside = by_label.indices[span], by_label.data[span]
+        share = label_totals[place] / max(label_totals.sum(), 1e-300)
+        # Each side gains a tenth of what it would have by chance, and the two together one occurrence more.
+        prior = 0.1 * feature_totals[rows] + 1
+        ours, theirs = inside + share * prior, feature_totals[rows] - inside + (1 - share) * prior + 1e-9
+        ratios = np.log(ours / theirs) - np.log(share / (1 - share + 1e-9) + 1e-300)
+        strengths = ratios * np.abs(ratios) / np.sqrt(1 / (ours + 1) + 1 / (theirs + 1))
+        best = np.flatnonzero(strengths > 1e-9)
+        found[name] = namer(rows[best[np.argsort(-strengths[best], kind="stable")[:most]]])
+    return found
