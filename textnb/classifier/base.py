@@ -179,6 +179,15 @@ class BaseClassifier(Predictor):
         return self._trained().model.labels
 
     @property
+    def class_count_(self) -> Floats:
+        """The weight of each label's documents, in the order of `classes_`."""
+        return self._trained().memory.counts.sizes
+
+    @property
+    def class_log_prior_(self) -> Floats:
+        return self._trained().model.log_priors.copy()
+
+    @property
     def calibration(self) -> "Calibration | None":
         """How it did on held-out documents. Only `auto` and `hybrid` keep that."""
         return self._trained().model.calibration
@@ -195,9 +204,7 @@ class BaseClassifier(Predictor):
     def summary(self) -> dict[str, Any]:
         """Plain facts, as `textnb info --json` gives them: the labels' sizes, the settings, and how it was fitted."""
         memory = (trained := self._trained()).memory
-        sizes = [
-            int(size) if size % 1 == 0 else round(size, 2) for size in memory.counts.documents / memory.counts.unit
-        ]
+        sizes = [int(size) if size % 1 == 0 else round(size, 2) for size in self.class_count_.tolist()]
         return {
             "labels": dict(zip(self.labels.names, sizes, strict=True)),
             "documents": len(memory.fingerprints),

@@ -10,14 +10,20 @@ from textnb.files.mail.fields import Mail
 from textnb.mail.corrected import SummedTerms
 from textnb.mail.features import Keys, keys_of, named_terms
 from textnb.mail.model import StoreModel, drop_stale_cache
-from textnb.mail.store import Change, Store
+from textnb.mail.store import Effect, Store
 from textnb.mail.verdict import LEAST_MESSAGES, Cutoffs, Verdict
 
 _MESSAGES_AT_ONCE = 64  # whose arrays stay in the processor's cache
 
 
 class SpamFilter:
-    """Messages are given as `textnb.files.mail.fields.read_message` returns them."""
+    """Judges and learns messages, which are given as `textnb.read_message` returns them.
+
+    Parameters
+    ----------
+    folder : the store, which is made when it first learns
+    cutoffs : the probabilities from which a message is spam or ham; by default `Cutoffs()`
+    """
 
     def __init__(self, folder: StrPath, *, cutoffs: Cutoffs | None = None) -> None:
         self.store = Store(Path(folder))
@@ -25,7 +31,7 @@ class SpamFilter:
         self._model = StoreModel(self.store)
         self._model_lock = threading.Lock()
 
-    def learn(self, mails: Sequence[Mail], *, spam: bool) -> list[Change]:
+    def learn(self, mails: Sequence[Mail], *, spam: bool) -> list[Effect]:
         """Each is "learnt", "moved" from the other label, or already "known". All are on disk on return."""
         keys, bounds, _ = keys_of(mails)
         features = (keys[start:end].astype("<u8").tobytes() for start, end in pairwise(bounds))
@@ -36,7 +42,7 @@ class SpamFilter:
             drop_stale_cache(self.store)
         return changes
 
-    def forget(self, mails: Sequence[Mail]) -> list[Change]:
+    def forget(self, mails: Sequence[Mail]) -> list[Effect]:
         """Each is "forgotten", or was "unknown"."""
         if not self.store.exists():
             return ["unknown"] * len(mails)

@@ -32,7 +32,7 @@ _SCHEMA = (
     f"PRAGMA user_version = {VERSION}",
 )
 
-Change = Literal["learnt", "moved", "known", "forgotten", "unknown"]
+Effect = Literal["learnt", "moved", "known", "forgotten", "unknown"]
 Row = tuple[int, bytes]  # whether it is spam, and its keys as little-endian 64-bit numbers
 
 
@@ -85,7 +85,7 @@ class Transaction:
         query = "SELECT is_spam FROM messages ORDER BY position DESC LIMIT ?"
         return [bool(is_spam) for (is_spam,) in self._database.execute(query, [count])]
 
-    def add(self, identity: bytes, features: bytes, *, is_spam: bool) -> Change:
+    def add(self, identity: bytes, features: bytes, *, is_spam: bool) -> Effect:
         found = self._database.execute("SELECT is_spam FROM messages WHERE identity = ?", [identity]).fetchone()
         if found == (is_spam,):
             return "known"
@@ -94,7 +94,7 @@ class Transaction:
         self._database.execute(query, [identity, is_spam, features])
         return "moved" if found else "learnt"
 
-    def remove(self, identity: bytes) -> Change:
+    def remove(self, identity: bytes) -> Effect:
         removed = self._database.execute("DELETE FROM messages WHERE identity = ?", [identity])
         return "forgotten" if removed.rowcount else "unknown"
 

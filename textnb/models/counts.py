@@ -12,7 +12,7 @@ from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.labels import Labels
 from textnb.models.summing import summed_by_label
-from textnb.support.arrays import Array, Flags, Matrix, bounds_of, narrowed
+from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, narrowed
 
 # Fractions are kept as multiples of 2**-32, because floats leave residues after subtraction.
 FIXED_POINT = 1 << 32
@@ -61,6 +61,11 @@ class Counts:
     @property
     def feature_count(self) -> int:
         return int(self.cells.shape[0])
+
+    @property
+    def sizes(self) -> Floats:
+        """The weight of each label's documents."""
+        return self.documents / self.unit
 
     def __add__(self, other: "Counts") -> "Counts":
         """The other may have new labels, and more features after ours."""

@@ -35,7 +35,7 @@ class Mail(NamedTuple):
 
 
 def read_message(raw: bytes) -> Mail:
-    """Any bytes are some message: a broken one gives whatever can be read of it."""
+    """The fields of a message, from its `raw` bytes. A broken one gives whatever can be read of it."""
     content = raw[: limits.MESSAGE_BYTES].removeprefix(BOM_UTF8).lstrip(b"\r\n")
     if b"\r" in content:
         content = content.replace(b"\r\n" if b"\n" in content else b"\r", b"\n")

@@ -30,7 +30,7 @@ def row_derivation(model: TableModel, encoded: Encoded, wording: Wording, most: 
         factors += word_steps(model.word_model, lambda columns: wording.names(features[columns]), words, most)
     return Derivation(
         model.labels.names,
-        prior_step(model.priors, model.memory.counts.documents / model.memory.counts.unit, model.log_priors),
+        prior_step(model.priors, model.memory.counts.sizes, model.log_priors),
         tuple(factors),
         tuple(tuple(step for _, step in product) for product in products),
         wording.unknown(),

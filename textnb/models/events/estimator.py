@@ -103,7 +103,7 @@ class EventModel(Predictor):
 
     @property
     def class_count_(self) -> Floats:
-        return np.array(self._model().counts.totals.documents)
+        return self._model().memory.counts.sizes
 
     @property
     def class_log_prior_(self) -> Floats:
