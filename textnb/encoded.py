@@ -13,6 +13,7 @@ from textnb.support.frames import Documents
 from textnb.support.sparse import with_columns
 
 if TYPE_CHECKING:
+    from textnb.text.tokenizer import Tokenizer
     from textnb.text.vectorizer import Pruning
     from textnb.text.vocabulary import Vocabulary
 
@@ -124,6 +125,14 @@ class Encoder(Protocol):
 
         With `worded`, each part has its `wording`.
         """
+
+    @property
+    def tokenizer(self) -> "Tokenizer": ...
+
+    def with_tokenizer(self, tokenizer: "Tokenizer") -> Self: ...
+
+    def words_beyond_ascii(self, vocabulary: "Vocabulary") -> list[str]:
+        """Those of the tokenizer's words that other token rules, or another dictionary, might have cut otherwise."""
 
     def require_alike(self, other: Self) -> None:
         """Refuse to merge with an encoder that gives other features, though its settings look the same."""

@@ -3,6 +3,7 @@ import shutil
 import pytest
 import regex
 
+import textnb
 from textnb import Vectorizer
 from textnb.text import lexicon, tokenizer
 from textnb.text.characters import GAP, character_tables
@@ -12,9 +13,9 @@ from textnb.text.dependence import dependence, harmful_changes
 def recorded(text, **options):
     """A function that says which changes since now touch the words of the text."""
     vectorizer = Vectorizer(**options).fit([text])
-    model = vectorizer.extractor_.tokenizer, vectorizer.features_
+    model = vectorizer.extractor_.tokenizer, vectorizer.features_.words_beyond_ascii()
     saved = dependence(*model)
-    return lambda: harmful_changes(saved, *model)
+    return lambda: harmful_changes(saved, lambda: dependence(*model))
 
 
 @pytest.fixture
@@ -39,6 +40,16 @@ def test_another_dictionary(edit_dictionary, old, new, noticed):
     edit_dictionary(old, new)
     assert chinese() == (["jieba's dictionary"] if noticed else [])
     assert french() == []
+
+
+def test_a_model_warns_until_it_is_trained_again(edit_dictionary, tmp_path, caplog):
+    path, texts, labels = tmp_path / "model", ["北京的猫吃鱼", "狗"], ["cat", "dog"]
+    textnb.Classifier("multinomial").fit(texts, labels).save(path)
+    edit_dictionary("\n北京 ", "\n猫吃 9000 n\n北京 ")
+    textnb.load(path).partial_fit(["狗"], ["dog"]).save(path)
+    textnb.load(path).fit(texts, labels).save(path)
+    textnb.load(path)
+    assert caplog.text.count("jieba's dictionary changed since") == 2
 
 
 def test_other_tables_in_opencc(monkeypatch):

@@ -213,7 +213,6 @@ class BaseClassifier(Predictor):
             "fields": sorted(memory.known.fields - {""}),
             "updated": trained.updated,
             **trained.model.facts(),
-            **trained.encoder.to_saved()["versions"],
         }
 
     def describe(self) -> str:
@@ -257,7 +256,8 @@ class BaseClassifier(Predictor):
         options["stop_words"] = list(options["stop_words"]) or None
         classifier = cls().set_params(**{name: options[name] for name in cls._defaults().keys() - header["defaults"]})
         provenance = Provenance(tuple(header["columns"].get("text", ())), header["columns"].get("label"), (path,))
-        return classifier.adopt(Trained(encoder, model, provenance, bool(header["updated"])))
+        trained = Trained(encoder, model, provenance, bool(header["updated"]))
+        return classifier.adopt(trained.checked_against(dict(header["versions"])))
 
     def reading(self, document: object) -> tuple[Tokenizer, dict[str, str]]:
         """Its tokenizer, and the text of each of a document's fields under the name that it knows the field by."""

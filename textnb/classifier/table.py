@@ -140,7 +140,7 @@ class TableClassifier(BaseClassifier):
         saved, schema = header["settings"], Schema.from_json(header["schema"])
         own = {"types": dict(schema.types), "decimal": schema.decimal if schema.decimal_is_given else None}
         settings = Settings.checked(saved | own, Extractor.from_json(saved, tokenizer))
-        return TableEncoder(settings, schema, dict(header["versions"])), _blank_model(saved, schema), own
+        return TableEncoder(settings, schema), _blank_model(saved, schema), own
 
     def _train(self, examples: Iterable[Examples]) -> Trained:
         encoder, examples = TableEncoder.suited_to(examples, self.settings())

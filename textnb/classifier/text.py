@@ -109,7 +109,7 @@ class Classifier(BaseClassifier):
     def _restored(cls, header: Mapping[str, Any], tokenizer: Cut | None) -> tuple[Encoder, Model, dict[str, Any]]:
         saved = header["settings"]
         pruning, blends = Pruning(saved["min_count"], saved["max_features"]), saved["model"] in BLENDS
-        encoder = TextEncoder(Extractor.from_json(saved, tokenizer), pruning, blends, dict(header["versions"]))
+        encoder = TextEncoder(Extractor.from_json(saved, tokenizer), pruning, blends)
         return encoder, text_model(saved["model"], saved["alpha"], saved["priors"]), {}
 
     def __sklearn_tags__(self) -> "Tags":

@@ -1,6 +1,7 @@
 """What a classifier holds, and the one way in which that learns, forgets, merges and is saved."""
 
-from collections.abc import Callable, Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,9 @@ from textnb.models.predictor import require_two_labels
 from textnb.models.protocol import Change, ChangeKind, Model
 from textnb.support.arrays import Array, Floats
 from textnb.support.frames import Documents
+from textnb.text.dependence import dependence, harmful_changes
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,7 @@ class Trained:
     model: Model
     provenance: Provenance = Provenance()  # noqa: RUF009 - it is a tuple
     updated: bool = False  # since it was trained, so that training again would not restore it
+    outdated: Mapping[str, str] | None = None  # the versions of the data that cut its words, if ours cut them otherwise
 
     @property
     def memory(self) -> Memory:
@@ -56,6 +61,8 @@ class Trained:
 
     def merged(self, other: "Trained") -> "Trained":
         self._require_changeable()
+        if self.encoder.tokenizer.rules != other.encoder.tokenizer.rules:
+            return self._modernised().merged(other._modernised())
         ours, theirs = self.settings(), other.settings()
         for name in ours:
             if ours[name] != theirs[name]:
@@ -67,7 +74,8 @@ class Trained:
         if our_fields and their_fields and our_fields.isdisjoint(their_fields):
             raise TextnbError("the models read different fields; train them on the same text columns")
         change = Change("merge", other=other.model)
-        return self._changed(self.memory + other.memory, change, self.provenance.joined(other.provenance))
+        merged = self._changed(self.memory + other.memory, change, self.provenance.joined(other.provenance))
+        return replace(merged, outdated=self.outdated or other.outdated)
 
     def calibrated(self, examples: Iterable[Examples]) -> "Trained":
         """The memory stays as it is."""
@@ -95,10 +103,30 @@ class Trained:
         return self.model.settings() | self.encoder.settings()
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        (memory, memory_arrays), (model, model_arrays) = self.memory.to_saved(), self.model.to_saved()
+        memory, memory_arrays, order = self.memory.to_saved()
+        model, model_arrays = self.model.to_saved(order)
         columns = {"text": list(self.provenance.text), "label": self.provenance.label}
         header = {"settings": self.settings(), "columns": columns, "updated": self.updated}
+        header["versions"] = self.outdated or self._dependence()
         return header | self.encoder.to_saved() | memory | model, memory_arrays | model_arrays
+
+    def checked_against(self, versions: Mapping[str, str]) -> "Trained":
+        """Warn if the data that cut its words, when it was saved with `versions`, has since changed for them."""
+        if not (changed := harmful_changes(versions, self._dependence)):
+            return self
+        log.warning(
+            "%s changed since this model was made, and cuts some of its words otherwise; "
+            "restore the earlier version, or train the model again",
+            " and ".join(changed),
+        )
+        return replace(self, outdated=versions)
+
+    def _dependence(self) -> dict[str, str]:
+        return dependence(self.encoder.tokenizer, self.encoder.words_beyond_ascii(self.memory.vocabulary))
+
+    def _modernised(self) -> "Trained":
+        tokenizer = self.encoder.tokenizer.modernised(self.encoder.words_beyond_ascii(self.memory.vocabulary))
+        return replace(self, encoder=self.encoder.with_tokenizer(tokenizer))
 
     def _counted(self, examples: Iterable[Examples], kind: ChangeKind) -> tuple[Counted, Provenance]:
         provenance = self.provenance
@@ -111,7 +139,7 @@ class Trained:
         return count(map(noted, examples), self.encoder, self.model, kind, self.memory.known.fields), provenance
 
     def _changed(self, memory: Memory, change: Change, provenance: Provenance) -> "Trained":
-        return Trained(self.encoder, self.model.fitted(memory, change), provenance, updated=True)
+        return replace(self, model=self.model.fitted(memory, change), provenance=provenance, updated=True)
 
     def _require_changeable(self) -> None:
         if reason := self.model.why_fixed or self.encoder.why_fixed:

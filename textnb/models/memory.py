@@ -79,8 +79,10 @@ class Memory:
             counts = counts.renumbered(rows, len(vocabulary))
         return replace(self, known=self.known._replace(vocabulary=vocabulary), counts=counts)
 
-    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        counts, arrays = self.counts.to_saved()
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array], Array]:
+        """Also gives the vocabulary's columns in the order that they are saved in, which hides the order of words."""
+        features, order = self.vocabulary.to_saved()
+        counts, arrays = replace(self.counts, cells=self.counts.cells[order]).to_saved()
         header = {
             "counts": counts,
             "moments": self.moments.to_json(),
@@ -88,7 +90,7 @@ class Memory:
             "machine_taught": self.machine_taught,
         }
         documents = {"fingerprints": self.fingerprints, "picked": self.picked, "likeness": self.likeness}
-        return header, arrays | self.vocabulary.to_arrays() | documents
+        return header, arrays | features | documents, order
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], declared: Sequence[str]) -> "Memory":

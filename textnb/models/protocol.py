@@ -154,8 +154,8 @@ class Model(ABC):
         """As JSON, under the names of the classifier's options."""
         return {"model": self.name, "alpha": None, "priors": priors_to_json(self.priors)}
 
-    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """What cannot be derived from the settings and the memory."""
+    def to_saved(self, order: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+        """What cannot be derived from the settings and the memory. Rows for features go in `order`."""
         return {}, {}
 
     def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:

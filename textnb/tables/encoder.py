@@ -28,11 +28,11 @@ from textnb.tables.schema import Schema, find, listed
 from textnb.tables.settings import Settings
 from textnb.tables.values import feature_names, value_features, values_in
 from textnb.text.documents import chunks
-from textnb.text.features import data_versions
 from textnb.text.hashing import STABLE_SEED, hashes
 from textnb.text.rows import Rows
 from textnb.text.strings import Strings
 from textnb.text.table import UNKNOWN
+from textnb.text.tokenizer import Tokenizer
 from textnb.text.vectorizer import Pruning
 from textnb.text.vocabulary import WORD, Vocabulary
 
@@ -49,7 +49,6 @@ log = logging.getLogger(__name__)
 class TableEncoder:
     options: Settings
     schema: Schema
-    versions: Mapping[str, str]  # of what cuts the text columns
     _doubted: set[str] = field(default_factory=set)  # the columns that a warning has named
 
     pruning = Pruning()
@@ -73,7 +72,7 @@ class TableEncoder:
         values = {find(column, list(schema.types)): values for column, values in options.values.items()}
         if wrong := [column for column in values if schema.types[column] != CATEGORY]:
             raise TextnbError(f"values are declared for {wrong[0]!r}, which is not a column of categories")
-        encoder = cls(replace(options, values=values), schema, data_versions() if schema.texts else {})
+        encoder = cls(replace(options, values=values), schema)
         read = (first.pop(0) for _ in range(len(first)))  # so that each is let go once it is counted
         return encoder, (replace(batch, documents=frame) for frame, batch in chain(read, stream))
 
@@ -148,6 +147,17 @@ class TableEncoder:
         """Warn of what all the training rows show of the columns, and a sample of them could not."""
         note_doubts(self.schema, list(map(list, values_in(known.vocabulary, self.schema))), self.options)
 
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.options.extractor.tokenizer
+
+    def with_tokenizer(self, tokenizer: Tokenizer) -> Self:
+        extractor = replace(self.options.extractor, tokenizer=tokenizer)
+        return replace(self, options=replace(self.options, extractor=extractor))
+
+    def words_beyond_ascii(self, vocabulary: Vocabulary) -> list[str]:
+        return [word for word in vocabulary.words_beyond_ascii() if word.startswith(tuple(self.schema.texts))]
+
     def require_alike(self, other: Self) -> None:
         if self.options.extractor != other.options.extractor:
             raise TextnbError("the models have different tokenizer functions; train them with the same one")
@@ -163,7 +173,7 @@ class TableEncoder:
         return self.options.to_json()
 
     def to_saved(self) -> dict[str, Any]:
-        return {"schema": self.schema.to_json(), "versions": dict(self.versions)}
+        return {"schema": self.schema.to_json()}
 
     def _doubt(self, column: str, values: Sequence[str], known: Mapping[str, int]) -> None:
         """A column with no known value is probably spelt in another way, as dates often are. It is named once."""

@@ -12,7 +12,6 @@ from textnb.text.lexicon import dictionary, entries_digest
 from textnb.text.segmenter import FIRST_HAN, LAST_HAN
 from textnb.text.strings import Strings
 from textnb.text.tokenizer import Tokenizer, simplified
-from textnb.text.vocabulary import Vocabulary
 
 _HAN = range(FIRST_HAN, LAST_HAN + 1)
 _VERSIONS: dict[str, Callable[[], str]] = {
@@ -24,9 +23,8 @@ _VERSIONS: dict[str, Callable[[], str]] = {
 _CUTS = "cuts"
 
 
-def dependence(tokenizer: Tokenizer, vocabulary: Vocabulary) -> dict[str, str]:
+def dependence(tokenizer: Tokenizer, words: list[str]) -> dict[str, str]:
     """To save with a model: the versions of the data that its words depend on, and a digest of its effect on them."""
-    words = vocabulary.words_beyond_ascii()
     if not words or tokenizer.function:
         return {}
     points = np.unique(np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32))
@@ -46,12 +44,12 @@ def dependence(tokenizer: Tokenizer, vocabulary: Vocabulary) -> dict[str, str]:
     return {source: _VERSIONS[source]() for source in sources} | {_CUTS: f"{digest:x}"}
 
 
-def harmful_changes(saved: Mapping[str, str], tokenizer: Tokenizer, vocabulary: Vocabulary) -> list[str]:
+def harmful_changes(saved: Mapping[str, str], now: Callable[[], Mapping[str, str]]) -> list[str]:
     """The data that has changed since `dependence` gave `saved`, if that touches the words. Quick if none has."""
-    if _CUTS not in saved:
+    if _CUTS not in saved:  # its words depend on none, or it is of format 1
         return []
     changed = [source for source, version in _VERSIONS.items() if source in saved and saved[source] != version()]
-    return changed if changed and dependence(tokenizer, vocabulary)[_CUTS] != saved[_CUTS] else []
+    return changed if changed and now().get(_CUTS) != saved[_CUTS] else []
 
 
 def _all_han() -> str:

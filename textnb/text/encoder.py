@@ -1,8 +1,8 @@
 """Texts to what a model reads, and its features back to the words that they came from."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -16,11 +16,12 @@ from textnb.support.compiled import kernel
 from textnb.support.frames import Documents
 from textnb.support.threads import in_order
 from textnb.text.documents import PLAIN, Chunk, chunks, size_of
-from textnb.text.features import Credited, Extracted, Extractor, data_versions
+from textnb.text.features import Credited, Extracted, Extractor
 from textnb.text.fields import matched, recorded
 from textnb.text.rows import Joined, Rows
 from textnb.text.strings import Strings
 from textnb.text.table import UNKNOWN
+from textnb.text.tokenizer import Tokenizer
 from textnb.text.vectorizer import Pruning
 from textnb.text.vocabulary import NGRAM, WORD, Vocabulary
 
@@ -32,7 +33,6 @@ class TextEncoder:
     extractor: Extractor
     pruning: Pruning = Pruning()  # noqa: RUF009 - it is frozen
     likeness: bool = False  # whether learning finds the keys by which near-copies are known
-    versions: Mapping[str, str] = field(default_factory=data_versions)
 
     declared = ()
 
@@ -70,6 +70,16 @@ class TextEncoder:
         wording = TextWording(vocabulary, found.vocabulary, columns != UNKNOWN, credited, self.extractor.ngrams)
         return Encoded.of(found.rows.renumbered(columns).matrix(len(vocabulary)), wording=wording)
 
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.extractor.tokenizer
+
+    def with_tokenizer(self, tokenizer: Tokenizer) -> Self:
+        return replace(self, extractor=replace(self.extractor, tokenizer=tokenizer))
+
+    def words_beyond_ascii(self, vocabulary: Vocabulary) -> list[str]:
+        return vocabulary.words_beyond_ascii()
+
     def require_alike(self, other: Self) -> None:
         if self.extractor != other.extractor:
             raise TextnbError("the models have different tokenizer functions; train them with the same one")
@@ -78,7 +88,7 @@ class TextEncoder:
         return {name: limit and int(limit) for name, limit in asdict(self.pruning).items()} | self.extractor.to_json()
 
     def to_saved(self) -> dict[str, Any]:
-        return {"versions": dict(self.versions)}
+        return {}
 
 
 class TextWording(NamedTuple):

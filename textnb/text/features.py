@@ -5,13 +5,11 @@ Only its distinct features are then looked up in the model's.
 """
 
 import numbers
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import regex
 
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array
@@ -19,7 +17,6 @@ from textnb.support.threads import in_order
 from textnb.text.characters import FIRST_RULES
 from textnb.text.documents import PLAIN, Chunk, size_of
 from textnb.text.hashing import hashes
-from textnb.text.lexicon import dictionary_version
 from textnb.text.likeness import likeness_keys, sketch
 from textnb.text.pieces import expand, pieces_of
 from textnb.text.rows import Joined, Rows
@@ -128,12 +125,6 @@ class Extractor:
             rows = found.rows.renumbered(vocabulary.columns_of(found.vocabulary, grow=True))
             yield found._replace(rows=rows, vocabulary=vocabulary)
 
-    def for_merging_with(self, other: "Extractor", vocabulary: Vocabulary) -> "Extractor":
-        """This with the other's token rules if they are later, and give the same `vocabulary`; else it is refused."""
-        if self.tokenizer.rules >= other.tokenizer.rules:
-            return self
-        return replace(self, tokenizer=self.tokenizer.modernised(vocabulary.words_beyond_ascii()))
-
     def to_json(self) -> dict[str, Any]:
         tokenizer = self.tokenizer
         return {
@@ -160,12 +151,3 @@ class Extractor:
         stop_words, rules = tuple(saved["stop_words"]), saved.get("token_rules", FIRST_RULES)
         tokenizer = Tokenizer(saved["simplify"], user_words, stop_words, saved["token_pattern"], function, rules)
         return cls(tokenizer, saved["ngrams"], saved["pieces"], saved["pairs"])
-
-
-def data_versions() -> dict[str, str]:
-    """What the tokens depend on besides the settings."""
-    return {
-        "dictionary": dictionary_version(),
-        "unicode": unicodedata.unidata_version,
-        "regex": regex.__version__,
-    }

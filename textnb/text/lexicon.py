@@ -38,13 +38,6 @@ def _jieba_folder() -> Path:
     return Path(package.origin).parent
 
 
-@functools.cache
-def dictionary_version() -> str:
-    import importlib.metadata
-
-    return f"jieba {importlib.metadata.version('jieba')}"
-
-
 def dictionary() -> bytes:
     """Lines of `word frequency tag`."""
     return (_jieba_folder() / "dict.txt").read_bytes()

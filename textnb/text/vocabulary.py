@@ -119,10 +119,12 @@ class Vocabulary:
         return words.take(np.maximum.reduceat(words.data[: words.byte_count()], words.starts) >= 0x80).decode()
 
     def to_saved(self) -> tuple[dict[str, Array], Array]:
-        """The features in an order that depends only on which they are, and each column's place in that order.
+        """The features in an order that depends only on which they are, and their columns in that order.
 
         In order of arrival, a document's rare words would lie side by side. These go by word count, then by hash.
         """
+        if np.max(self.ngram_parts(np.flatnonzero(self.kinds() == NGRAM)), initial=-1) >= len(self):
+            raise TextnbError("the model is damaged (an n-gram has lost a word); restore it, or train it again")
         features = self.table.strings()
         features = features._replace(data=features.data.copy())
         word_counts, places = self._word_counts(np.arange(len(self))), np.empty(len(self), np.int32)
@@ -136,11 +138,7 @@ class Vocabulary:
             places[columns] = len(order) + np.arange(len(columns))
             order = np.concatenate([order, columns])
         saved = features.take(order).prefixed(b"")
-        return {"features": saved.data[: saved.byte_count()], "feature_lengths": saved.lengths()}, places
-
-    def to_arrays(self) -> dict[str, Array]:
-        features = self.table.strings()
-        return {"features": features.data[: features.byte_count()], "feature_lengths": features.lengths()}
+        return {"features": saved.data[: saved.byte_count()], "feature_lengths": saved.lengths()}, order
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Vocabulary":

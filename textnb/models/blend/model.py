@@ -147,10 +147,11 @@ class BlendModel(Model):
             "held_out_accuracy": round(float(right.mean()), 4) if len(right) else None,
         }
 
-    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def to_saved(self, order: Array) -> tuple[dict[str, Any], dict[str, Array]]:
         assert self.record, "only a fitted blend is saved"
         record, arrays = self.record.to_saved()
-        if (svm := self.svm) is not None:
+        if self.svm is not None:
+            svm = self.svm[order]
             arrays |= {"svm_row_lengths": np.diff(svm.indptr), "svm_labels": svm.indices, "svm_weights": svm.data}
         return {"blend": {"mixture": self.mixture.to_json(), "calibration": record}}, arrays
 
