@@ -75,11 +75,11 @@ class Encoded:
     def joined(cls, parts: Sequence["Encoded"], width: int) -> "Encoded":
         """The vocabulary may have grown from part to part, to `width`."""
         words = [sparse.csr_array((p.words.data, p.words.indices, p.words.indptr), (len(p), width)) for p in parts]
-        numbers = [part.numbers for part in parts]
+        dense = [part.numbers for part in parts if isinstance(part.numbers, np.ndarray)]
         return cls(
             sparse.vstack(words, "csr") if len(words) > 1 else words[0],
             np.hstack([part.values for part in parts]),
-            sparse.hstack(numbers, "csr") if sparse.issparse(numbers[0]) else np.hstack(numbers),
+            np.hstack(dense) if dense else sparse.hstack([sparse.csr_array(part.numbers) for part in parts], "csr"),
             np.concatenate([part.fingerprints for part in parts]),
             np.concatenate([part.likeness for part in parts]),
         )

@@ -6,6 +6,7 @@ from textnb.encoded import Namer
 from textnb.labels import Labels
 from textnb.models.memory import Memory
 from textnb.support.arrays import Matrix
+from textnb.support.sparse import divided
 from textnb.text.stop_words import STOP_WORDS
 from textnb.text.vocabulary import WORD
 
@@ -22,7 +23,7 @@ _MUTE = {*STOP_WORDS["english"], *STOP_WORDS["chinese"], *"'’\".,;()-/，。�
 def telling_words(memory: Memory, most: int, *, one: float = 1.0) -> dict[str, list[str]]:
     """`one` is what an occurrence usually adds to a count."""
     counts, words = memory.counts, np.flatnonzero(memory.vocabulary.kinds() == WORD)
-    cells = counts.cells[words] / (one * counts.unit)
+    cells = divided(counts.cells[words], one * counts.unit)
     found = telling(cells, counts.labels, lambda rows: memory.vocabulary.names(words[rows]), most + len(_MUTE))
     return {
         label: [word for word in names if word.rpartition(":")[2] not in _MUTE][:most] for label, names in found.items()

@@ -1,14 +1,17 @@
 """Names for the arrays that pass between layers."""
 
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = Any  # a scipy.sparse.csr_array; SciPy ships no types
+Matrix: TypeAlias = "csr_array[Any, tuple[int, int]]"
 
 
 def bounds_of(lengths: Array | list[int]) -> Array:

@@ -21,6 +21,15 @@ def positions(marked: Flags) -> Array:
     return np.where(marked, np.cumsum(marked, dtype=np.int32) - 1, -1)
 
 
+def no_entries(rows: int, columns: int) -> Matrix:
+    return csr_array((np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(rows + 1, np.int32)), (rows, columns))
+
+
+def divided(matrix: Matrix, divisor: float) -> Matrix:
+    """As floats. It shares the matrix's indices."""
+    return csr_array((matrix.data / divisor, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def row_of_each_entry(matrix: Matrix) -> Array:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 

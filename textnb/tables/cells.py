@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -86,6 +86,7 @@ class Cells(NamedTuple):
             Coded.binned(read(name), schema.edges[name]) if name in schema.edges else Coded.of(column(name))
             for name in schema.categories
         ]
+        numbers: Floats | Matrix
         if frame.matrix is None:
             numbers = np.array([read(name) for name in schema.numbers]).reshape(len(schema.numbers), frame.length)
         else:
@@ -119,4 +120,4 @@ def _numbers_in_matrix(frame: Frame, schema: Schema) -> Floats | Matrix:
         numbers = np.ascontiguousarray(numbers, np.float64)
     if np.isinf(numbers.data if frame.is_sparse else numbers).any():
         raise TextnbError("the array holds inf; give finite numbers, with NaN for a missing one")
-    return numbers
+    return cast("Floats | Matrix", numbers)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import uint64
-from scipy.sparse import csr_array
 
 from textnb.encoded import Encoded, Known, Namer, Result, Terms
 from textnb.errors import TextnbError
@@ -18,6 +17,7 @@ from textnb.labels import label_name, plain_name
 from textnb.support.arrays import Array
 from textnb.support.compiled import kernel
 from textnb.support.frames import Documents
+from textnb.support.sparse import no_entries
 from textnb.support.threads import cached, in_order
 from textnb.tables.catalogue import CATEGORY, IGNORE
 from textnb.tables.cells import MISSING, Cells
@@ -233,8 +233,7 @@ def _values(cells: Cells, locate: Callable[[int, Strings], Array]) -> Array:
 
 
 def _encoded(cells: Cells, values: Array, words: Rows | None, vocabulary: Vocabulary, **parts: object) -> Encoded:
-    shape = cells.length, len(vocabulary)
-    matrix = csr_array(shape, dtype=np.int32) if words is None else words.matrix(len(vocabulary))
+    matrix = no_entries(cells.length, len(vocabulary)) if words is None else words.matrix(len(vocabulary))
     return Encoded.of(matrix, values=values, numbers=cells.numbers, **parts)
 
 

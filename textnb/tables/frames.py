@@ -91,7 +91,7 @@ def _of_array(array: Any) -> Frame:
     if not width:
         raise TextnbError(f"found 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
     names = list(map(str, range(width)))
-    if sparse.issparse(array):
+    if not isinstance(array, np.ndarray):
         matrix = sparse.csr_array(array, dtype=np.float64, copy=True)
         matrix.check_format()  # kernels trust the indices
         matrix.sum_duplicates()

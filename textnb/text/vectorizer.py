@@ -3,7 +3,7 @@
 import importlib
 import numbers
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -137,7 +137,7 @@ class Vectorizer(Estimator):
         if getattr(self, "_sklearn_output_config", {}).get("transform") != "pandas":
             return matrix
         frames = importlib.import_module("pandas").DataFrame
-        return frames.sparse.from_spmatrix(matrix, columns=self.get_feature_names_out())
+        return cast(Matrix, frames.sparse.from_spmatrix(matrix, columns=self.get_feature_names_out()))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         self._require_fitted()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from textnb.encoded import Encoded, Terms, Wording
 from textnb.examples import Targets
@@ -23,7 +22,7 @@ from textnb.models.probability import impossible, odds
 from textnb.models.protocol import Change, Model, Odds
 from textnb.models.telling import telling
 from textnb.support.arrays import Array, Flags, Floats, bounds_of
-from textnb.support.sparse import positions, with_columns
+from textnb.support.sparse import divided, positions, with_columns
 from textnb.support.threads import cached
 from textnb.tables.binning import bin_names
 from textnb.tables.schema import Schema
@@ -70,7 +69,7 @@ class TableModel(Model):
         slots, bounds = self._slots
         singles = counts.renumbered(slots[:-1], bounds[-1]).cells.T.toarray() / counts.unit
         first, second = self.memory.vocabulary.ngram_parts(self._pairs)
-        both = pair_counts(counts.cells[self._pairs] / counts.unit, slots[first], slots[second], bounds[-1])
+        both = pair_counts(divided(counts.cells[self._pairs], counts.unit), slots[first], slots[second], bounds[-1])
         return self._category_model(ValueCounts(bounds, singles, both), self.alpha)
 
     @cached
@@ -149,7 +148,7 @@ class TableModel(Model):
         """The numbers that lie far from the other labels' come first."""
         counts, vocabulary = self.memory.counts, self.memory.vocabulary
         singles = np.delete(np.arange(len(vocabulary)), self._pairs)
-        cells = sparse.csr_array(counts.cells[singles] / counts.unit)
+        cells = divided(counts.cells[singles], counts.unit)
         found = telling(cells, self.labels, lambda rows: feature_names(vocabulary, self.schema, singles[rows]), most)
         if len(self.labels) < 2:
             return found

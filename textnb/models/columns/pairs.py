@@ -10,6 +10,7 @@ from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.models.counts import FIXED_POINT, Counts
 from textnb.support.arrays import Array, Matrix, bounds_of, narrowed
+from textnb.support.sparse import no_entries
 from textnb.tables.schema import Schema
 from textnb.text.strings import Strings
 from textnb.text.vocabulary import ngram_keys
@@ -58,7 +59,7 @@ def tallied_pairs(encoded: Encoded, targets: Targets, schema: Schema) -> tuple[S
     value_counts = np.bincount(column_of[:-1] + 1, minlength=len(encoded.values) + 1)[1:]
     check_size(schema, value_counts.tolist(), label_count, pairs=True)
 
-    values, weights = one_hot(encoded.values, csr_array((length, width), dtype=np.int32)), targets.weights_or_ones()
+    values, weights = one_hot(encoded.values, no_entries(length, width)), targets.weights_or_ones()
     unit, lengths = 1 if (weights % 1 == 0).all() else FIXED_POINT, np.diff(values.indptr)
     amounts = np.repeat(np.rint(weights * unit).astype(np.int64), lengths)
     labelled = values.indices.astype(np.int64) * label_count + np.repeat(targets.codes, lengths)

@@ -19,7 +19,7 @@ from textnb.models.protocol import HeldOut, Model, Odds
 from textnb.models.telling import telling_words
 from textnb.models.weights import Weights
 from textnb.support.arrays import Array, Flags, Floats, Matrix
-from textnb.support.sparse import positions, row_of_each_entry, with_columns
+from textnb.support.sparse import divided, positions, row_of_each_entry, with_columns
 from textnb.support.threads import cached
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class EventCounts:
     def __init__(self, counts: Counts, wanted: Flags | None = None) -> None:
         self.labels, self._counts = counts.labels, counts
         cells = counts.cells if wanted is None else counts.cells[np.flatnonzero(wanted)]
-        self.cells = cells / counts.unit
+        self.cells = divided(cells, counts.unit)
         self.feature_count = counts.feature_count if wanted is None else int(counts.used_features().sum())
         by_label, documents = self._sums(counts.cells, axis=0), counts.documents / counts.unit
         # With no word at all nothing is ever weighed, but the formulas still divide by the vocabulary.
@@ -42,7 +42,7 @@ class EventCounts:
 
     def seen(self, features: Array, labels: Array) -> Seen:
         """Of each of these features with the label beside it."""
-        together = self.cells[features, labels] if len(features) else np.zeros(0)
+        together = np.asarray(self.cells[features, labels]) if len(features) else np.zeros(0)
         return self.seen_as(together, self.totals.word[features], labels)
 
     def seen_as(self, together: ArrayLike, word: ArrayLike, labels: Array | int) -> Seen:

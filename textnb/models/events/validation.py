@@ -1,6 +1,6 @@
 """Checks on what users hand to a model. Kernels check no bounds, so nothing reaches them unchecked."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -39,7 +39,7 @@ def checked_matrix(matrix: Any) -> Matrix:
     if _repeats_a_cell(matrix.indices, matrix.indptr, np.zeros(matrix.shape[1], np.int64)):
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return matrix
+    return cast(Matrix, matrix)
 
 
 @kernel
