@@ -159,7 +159,7 @@ def test_saved_features_show_nothing_of_the_order_of_arrival(options):
     texts = random_texts(60)
     vocabulary, reverse = (Vectorizer(**options).fit(each).features_ for each in (texts, texts[::-1]))
     assert vocabulary.names() != reverse.names()
-    arrays, order = vocabulary.to_saved()
-    np.testing.assert_equal(arrays, reverse.to_saved()[0])
+    arrays, order = vocabulary.to_saved(np.ones(len(vocabulary)))
+    np.testing.assert_equal(arrays, reverse.to_saved(np.ones(len(reverse)))[0])
     assert Vocabulary.from_arrays(arrays).names() == vocabulary.names(order)
-    assert len(Vocabulary.from_arrays(Vocabulary().to_saved()[0])) == 0
+    assert len(Vocabulary.from_arrays(Vocabulary().to_saved(np.ones(0))[0])) == 0

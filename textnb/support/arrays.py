@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    Matrix: TypeAlias = csr_array[Any, tuple[int, int]]
+else:
+    Matrix = object  # so that mail, which has no matrix, starts without SciPy
+
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = "csr_array[Any, tuple[int, int]]"
 
 
 def bounds_of(lengths: Array | list[int]) -> Array:

@@ -40,6 +40,13 @@ class StringTable:
     def __reduce__(self) -> tuple[Callable[[Strings], "StringTable"], tuple[Strings]]:
         return StringTable.of, (self.strings().prefixed(b""),)  # another process has another seed
 
+    def copy(self) -> "StringTable":
+        """Without hashing anything again."""
+        twin = StringTable()
+        twin._size, twin._slots = self._size, self._slots.view(np.uint8).copy().view(_SLOT)
+        twin._data, twin._bounds = self._data.copy(), self._bounds.copy()
+        return twin
+
     def strings(self) -> Strings:
         return Strings.consecutive(self._data, self._bounds[: self._size + 1])
 

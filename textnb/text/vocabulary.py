@@ -48,7 +48,7 @@ class Vocabulary:
         return len(self.table)
 
     def copy(self) -> "Vocabulary":
-        return Vocabulary(StringTable.of(self.table.strings()))
+        return Vocabulary(self.table.copy())
 
     def kinds(self) -> Array:
         """WORD, PAIR, PIECE or NGRAM for each column."""
@@ -118,10 +118,11 @@ class Vocabulary:
         words = self.table.strings().take(self.kinds() == WORD).prefixed(b"")
         return words.take(np.maximum.reduceat(words.data[: words.byte_count()], words.starts) >= 0x80).decode()
 
-    def to_saved(self) -> tuple[dict[str, Array], Array]:
-        """The features in an order that depends only on which they are, and their columns in that order.
+    def to_saved(self, totals: Array) -> tuple[dict[str, Array], Array]:
+        """The features in an order that depends only on their names and `totals`, and their columns in that order.
 
-        In order of arrival, a document's rare words would lie side by side. These go by word count, then by hash.
+        In order of arrival, a document's rare words would lie side by side. These go by word count, then
+        from common to rare, so that those which every text needs share the processor's cache, and then by hash.
         """
         if np.max(self.ngram_parts(np.flatnonzero(self.kinds() == NGRAM)), initial=-1) >= len(self):
             raise TextnbError("the model is damaged (an n-gram has lost a word); restore it, or train it again")
@@ -134,7 +135,9 @@ class Vocabulary:
             if word_count > 1:
                 beginnings, lasts = (places[parts].astype(np.int64) for parts in self.ngram_parts(columns))
                 _keys_at_each_byte(features)[features.starts[columns]] = ngram_keys(beginnings, lasts)
-            columns = columns[np.argsort(hashes(features.take(columns)) + features.lengths()[columns].view(np.uint64))]
+            hashed = hashes(features.take(columns)) + features.lengths()[columns].view(np.uint64)
+            rarity = (64 - np.frexp(totals[columns])[1]).astype(np.uint64)
+            columns = columns[np.argsort(rarity << 57 | hashed >> 7)]
             places[columns] = len(order) + np.arange(len(columns))
             order = np.concatenate([order, columns])
         saved = features.take(order).prefixed(b"")

@@ -46,13 +46,14 @@ def fitted_svm(sample: Sample, views: Array) -> tuple[Matrix, Array]:
     folds = sample.folds(_FOLDS)
     sums = np.empty((len(sample), len(sample.labels)), np.float32)
 
-    def without(fold: int | None) -> Matrix:
+    def without(fold: int | None) -> Matrix | None:
         inside = folds == fold
         cells = _solved(sample.take(~inside), views)
         sums[inside] = summed(plain_weights(cells), sample.matrix[inside])
         return cells if fold is None else None
 
     cells, *_ = in_order(without, [None, *np.unique(folds)])
+    assert cells is not None
     cells.eliminate_zeros()
     return cells, sums
 
