@@ -100,7 +100,7 @@ def audit(train: Part, test: Part) -> Iterator[str]:
     chance, (names, codes) = np.random.default_rng(0), np.unique(train.labels, return_inverse=True)
     flipped = chance.random(len(codes)) < FLIPPED_SHARE
     codes = (codes + flipped * chance.integers(1, len(names), len(codes))) % len(names)
-    judges = peers.cleanlab_scores, lambda part: textnb.audit(*part).label_probabilities
+    judges = peers.cleanlab_scores, lambda part: np.nan_to_num(textnb.audit(*part).label_probabilities, nan=1)
     qualities, seconds = [], []
     for judge in judges:
         judge(Part(train.texts[::9], np.arange(len(codes[::9])) % 2))  # a warm-up

@@ -19,9 +19,11 @@ from .evaluation.audit import Audit as Audit
 from .evaluation.audit import audit as audit
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
-from .evaluation.metrics import Evaluation as Evaluation
-from .evaluation.metrics import evaluate as evaluate
+from .evaluation.evaluate import Evaluation as Evaluation
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.metrics import Measures as Measures
 from .evaluation.ranking import Candidate as Candidate
+from .evaluation.ranking import Result as Result
 from .examples import Examples as Examples
 from .examples import Origin as Origin
 from .files.corpus import Corpus as Corpus

@@ -61,6 +61,12 @@ class Examples:
     origin: Origin = Origin.GIVEN
     provenance: Provenance = Provenance()  # noqa: RUF009 - it is a tuple
 
+    @classmethod
+    def held(cls, documents: Any, labels: Column | None) -> "Examples":
+        """These can be read again, even if they were given as iterators."""
+        documents = list(documents) if isinstance(documents, Iterator) else documents
+        return cls(documents, list(labels) if isinstance(labels, Iterator) else labels)
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self.documents, self.labels))
 

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from sklearn.metrics import average_precision_score
 
 import textnb
@@ -39,11 +40,36 @@ def test_conflicts_and_overlap_ignore_case_and_spacing_and_empty_texts():
 
 
 def test_the_command_gives_places_and_obeys_no_text(corpora, textnb_command, tmp_path):
-    planted = '{"text": "\\u001b[2JThe striker scored a goal and the team won the match", "label": "LABEL"}\n'
+    planted = '{"text": "\\u001b[2JThe striker scored a goal and the team won the match", "label": "food"}\n'
     lines = (corpora / "topics_en.jsonl").read_text("utf-8").splitlines(keepends=True)
     (tmp_path / "d.jsonl").write_text("".join(lines) + "\n" + planted, "utf-8")
     found = json.loads(textnb_command("audit", tmp_path / "d.jsonl", "--json").out)
-    [suspect] = [suspect for suspect in found["suspects"] if suspect["label"] == "LABEL"]
+    [suspect] = [suspect for suspect in found["suspects"] if suspect["row"] == len(lines)]
     assert suspect["place"].endswith(f"d.jsonl, line {len(lines) + 2}") and suspect["suggested"].startswith("sport")
     shown = textnb_command("audit", tmp_path / "d.jsonl", "--test", corpora / "topics_en.jsonl").out
     assert "\x1b" not in shown and f"in the test set too: {len(lines)}" in shown
+
+
+def test_a_reply_does_not_vouch_for_a_wrong_label(topical):
+    texts, labels = topical(300, signal=0.5, length=30)
+    wrong = "a" if labels[0] == "b" else "b"
+    replies = [f"{prefix}: {texts[0]}" for prefix in ("Re", "Fwd", "Re: Re", "Aw")]
+    found = textnb.audit([*replies, *texts], [wrong] * 5 + labels[1:])
+    assert {suspect.row for suspect in found.suspects[:5]} == set(range(5))
+
+
+@pytest.mark.parametrize("labels", ["abc", "aab", "aaabbb"])
+def test_a_few_texts_repeated_are_too_few_to_judge(labels):
+    texts = ["win cash", "team lunch", "rain today", "blue door", "seven geese", "old maps"][: len(labels)]
+    found = textnb.audit(texts * 200, list(labels) * 200)
+    assert (found.doubted, found.suspects, set(found.too_small)) == (0, (), set(labels))
+    assert "too few different texts to judge" in found.summary()
+
+
+def test_a_label_with_one_row_is_too_small_to_judge(topical):
+    texts, labels = topical(300, signal=0.5)
+    found = textnb.audit(texts, ["lone", *labels[1:]], top=None)
+    assert found.too_small == ("lone",)
+    assert "lone" not in {suspect.label for suspect in found.suspects}
+    assert np.isnan(found.label_probabilities).nonzero()[0].tolist() == [0]
+    assert found.summary().endswith("of 299 documents. Too small to judge: lone.")

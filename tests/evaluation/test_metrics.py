@@ -1,10 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn import metrics
 
-from textnb import Classifier
-from textnb.evaluation.metrics import Evaluation, evaluate, joined
+from textnb import Classifier, Measures, evaluate
 from textnb.examples import Examples, Targets
 from textnb.labels import encode_labels
 from textnb.models.outcomes import Outcomes
@@ -12,7 +13,7 @@ from textnb.models.outcomes import Outcomes
 
 def measured(truth, probabilities):
     labels, codes = encode_labels(truth)
-    return Evaluation.of(Outcomes.of(labels, np.log(probabilities), Targets.of(labels, codes)))
+    return Measures.of(Outcomes.of(labels, np.log(probabilities), Targets.of(labels, codes)), len(codes))
 
 
 def test_nine_ham_and_one_spam_all_called_ham():
@@ -30,6 +31,10 @@ def test_agrees_with_scikit_learn(label_count):
     truth = np.array([chance.choice(label_count, p=row) for row in probabilities])
     found, predicted = measured(truth, probabilities), probabilities.argmax(axis=1)
     assert found.macro_f1 == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
+    assert found.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(truth, predicted))
+    assert {(int(true), int(given)): count for true, given, count in found.mistakes} == Counter(
+        pair for pair in zip(truth.tolist(), predicted.tolist(), strict=True) if pair[0] != pair[1]
+    )
     assert found.log_loss == pytest.approx(metrics.log_loss(truth, probabilities))
     assert np.array_equal(found.confusion, metrics.confusion_matrix(truth, predicted))
     interval = stats.binomtest(int((truth == predicted).sum()), 1000).proportion_ci(method="wilson")
@@ -41,8 +46,8 @@ def test_agrees_with_scikit_learn(label_count):
 
 
 def test_a_label_that_was_never_learnt_is_a_mistake_in_any_batch():
-    classifier = Classifier("multinomial").fit(["win", "lunch"], [1, 2])
+    classifier = Classifier("multinomial").fit(["win cash", "team lunch"], [1, 2])
     whole = evaluate(classifier, ["win", "lunch", "lunch"], ["1", "2", "0"])
     parts = [classifier.outcomes(Examples(*part)) for part in ((["win", "lunch"], ["1", "2"]), (["lunch"], ["0"]))]
-    assert whole.to_json() == Evaluation.of(joined(parts)).to_json()
+    assert Measures.of(Outcomes.joined(parts), 3).to_json().items() <= whole.to_json().items()
     assert (whole.accuracy, whole.labels["0"].recall, whole.roc_auc) == (pytest.approx(2 / 3), 0, None)

@@ -66,7 +66,7 @@ def test_mail_is_quoted_only_on_request(textnb_command, corpora, tmp_path):
 
 def test_words_are_ranked_by_mutual_information(corpora):
     trial = textnb.compare(*textnb.read(corpora / "topics_en.jsonl"), models=["multinomial"], alphas=[1]).trial
-    examples = next(curves._splits(trial.words)).train
+    examples = curves._splits(trial, textnb.Candidate.textbook("multinomial"))[0][0]
     examples = examples.only(np.arange(len(examples.known.vocabulary)) < 150)
     ours = curves._information(examples) / len(examples)
     theirs = mutual_info_classif(examples.encoded.words.toarray() > 0, examples.targets.codes, discrete_features=True)
@@ -80,4 +80,7 @@ def test_each_curve_on_test_data_ends_at_the_plain_model(corpora):
     expected = textnb.Classifier("bernoulli").fit(*train).score(*test)
     for curve in curves.by_vocabulary_size, curves.by_training_size:
         assert curve(trial, ["bernoulli"]).accuracy["bernoulli"][-1] == expected
+    on_everything = textnb.Classifier().fit(*train).score(*test)
+    with_auto = textnb.compare(*train, test=test, alphas=[1]).trial
+    assert curves.by_training_size(with_auto, ["auto"]).accuracy["auto"][-1] == on_everything
     assert curves.by_smoothing(trial, ["bernoulli"]).accuracy["bernoulli"][curves.ALPHAS.index(1)] == expected

@@ -104,9 +104,9 @@ def assert_same_answers(case, model, classifier):
 
 
 def assert_within(expected, printed):
-    """The command may print more than the library's JSON, and its timings are its own."""
+    """The command may print more than the library's JSON, and its timings and places in files are its own."""
     if isinstance(expected, dict):
-        for key in expected.keys() - {"seconds"}:
+        for key in expected.keys() - {"seconds", "place"}:
             assert_within(expected[key], printed[key])
     elif isinstance(expected, list | tuple):
         for ours, theirs in zip(expected, printed, strict=True):

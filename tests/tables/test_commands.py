@@ -118,13 +118,13 @@ def test_the_watermelon_table(shared_data, run, tmp_path):
     assert json.loads(run(f"evaluate {tmp_path / 'model'} {path} --json").out)["accuracy"] > 0.8
 
 
-def test_compare_ends_with_the_command_that_trains_the_winner(table, run, tmp_path):
+def test_compare_ends_with_the_command_that_trains_its_choice(table, run, tmp_path):
     options = "--type shape=ignore --values size=S,M,L,XL --bins 3 --priors uniform"
     found = json.loads(run(f"compare rows.csv --test rows.csv {options} --json --report page.html").out)
     assert {result["model"] for result in found["results"]} == {"mixed", "aode", "tan"}
     run(found["train_command"].removeprefix("textnb "))
     evaluation = json.loads(run("evaluate model.textnb rows.csv --json").out)
-    assert evaluation["log_loss"] == pytest.approx(found["results"][0]["log_loss"])
+    assert evaluation["log_loss"] == pytest.approx(found["recommended"]["log_loss"])
     assert "120 rows with 3 labels" in (tmp_path / "page.html").read_text("utf-8")
 
 
@@ -147,7 +147,7 @@ def test_compare_claims_nothing_on_shuffled_labels(made_up):
 
 
 def test_a_label_with_one_row_counts_as_a_mistake():
-    assert textnb.compare({"x": list("pppq")}, list("aaab")).best.evaluation.accuracy == 0.75
+    assert textnb.compare({"x": list("ppqqr")}, list("aabbc")).too_small == ("c",)
 
 
 def test_only_some_folds_of_a_large_table_are_scored(suited, monkeypatch):

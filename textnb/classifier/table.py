@@ -15,7 +15,7 @@ from textnb.examples import Examples
 from textnb.models.columns.model import TableModel
 from textnb.models.probability import Priors, checked_alpha
 from textnb.models.protocol import Model
-from textnb.support.arrays import Floats
+from textnb.support.arrays import Flags, Floats
 from textnb.support.frames import Documents
 from textnb.tables.catalogue import TEXT
 from textnb.tables.encoder import TableEncoder
@@ -110,6 +110,12 @@ class TableClassifier(BaseClassifier):
 
     def model_of(self, encoder: TableEncoder) -> Model:
         return _blank_model(self._options(), encoder.schema)
+
+    def has_learnt(self, examples: Examples) -> Flags:
+        """Equal rows recur by chance, so they are marked only if all were learnt: most just once, or no others."""
+        copies = (trained := self._trained()).has_learnt(examples)
+        is_all = len(copies) == len(trained.memory.fingerprints)
+        return np.full(len(copies), copies.all() and (is_all or (copies == 1).sum() > len(copies) / 2))
 
     def blank(self) -> Trained:
         raise TextnbError("a table's column types depend on its rows, so it trains on one machine, from labelled rows")

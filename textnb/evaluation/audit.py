@@ -1,6 +1,5 @@
 """Which labels are probably wrong, and which documents are there twice?"""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,15 +7,22 @@ import numpy as np
 
 from textnb.classifier.explanation import deciding_words
 from textnb.errors import TextnbError
+from textnb.evaluation.metrics import Measures
+from textnb.evaluation.tables import listed
+from textnb.evaluation.trial import small_labels
 from textnb.examples import Examples
+from textnb.files.corpus import Corpus, Paths, as_corpus
+from textnb.files.held import Held
+from textnb.files.hints import Hints
 from textnb.labels import encode_labels
 from textnb.models import fingerprints as prints
 from textnb.models.blend.model import BlendModel
 from textnb.models.counting import EncodedExamples
 from textnb.models.folds import Folds
+from textnb.models.outcomes import Outcomes
 from textnb.models.predictor import require_two_labels
 from textnb.models.protocol import Change, Model
-from textnb.support.arrays import Array, Floats
+from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.frames import Column, Documents
 from textnb.support.threads import in_order
 from textnb.text.documents import Shelf, chunks
@@ -27,16 +33,27 @@ from textnb.text.tokenizer import Tokenizer
 
 _FOLDS = 5
 _WORDS = 5
+_LEAST_TO_JUDGE = 3  # different documents of a label
 _SHORT_BYTES, _FEW_LABELS = 500, 5
 
 
 class Suspect(NamedTuple):
-    row: int  # from 0
+    """A row for which another label is likelier.
+
+    Attributes
+    ----------
+    row : its number, from 0
+    label, probability : the label that it has, and how likely that is
+    suggested, confidence : the likeliest label, and how likely that is
+    words : those that speak most for the suggested label against the other
+    """
+
+    row: int
     label: Any
     suggested: Any
-    probability: float  # of the label that it has
-    confidence: float  # in the suggested one
-    words: str  # that speak most for the suggested label against the other
+    probability: float
+    confidence: float
+    words: str
 
 
 class Copies(NamedTuple):
@@ -49,32 +66,87 @@ class Copies(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
+    """What `audit` found.
+
+    Attributes
+    ----------
+    documents : how many there are
+    doubted : for how many another label is likelier
+    suspects : the first of those, from the least likely label
+    too_small : the labels that have too few different documents to judge
+    conflicts : the `rows` and the `labels` of each text that has more than one label
+    overlaps : the `rows`, the `labels` and the `test_rows` of each text that is in the test set too
+    label_probabilities : that of every row's label, judged without the row; NaN if it could not be judged
+    texts : each row's document
+    """
+
     documents: int
-    doubted: int  # rows for which another label is likelier
-    suspects: tuple[Suspect, ...]  # the first of those, from the least likely label
-    conflicts: tuple[Copies, ...]  # with different labels
-    overlaps: tuple[Copies, ...]  # that are in the test set too
-    label_probabilities: Floats = field(repr=False, compare=False)  # for every row, judged without it
+    doubted: int
+    suspects: tuple[Suspect, ...]
+    too_small: tuple[str, ...]
+    conflicts: tuple[Copies, ...]
+    overlaps: tuple[Copies, ...]
+    label_probabilities: Floats = field(repr=False, compare=False)
+    texts: Shelf = field(repr=False, compare=False)
+    _files: tuple[Held | None, Held | None] = field(repr=False, compare=False)
+
+    def place(self, row: int, *, test: bool = False) -> str | None:
+        """The file and the line of a row, or of a `test` row, if it was read from one."""
+        files = self._files[1] if test else self._files[0]
+        return files.place(row) if files else None
+
+    def summary(self) -> str:
+        if not (judged := np.count_nonzero(~np.isnan(self.label_probabilities))):
+            return "There are too few different texts to judge: a model of some cannot tell the labels of the others."
+        small = f" Too small to judge: {listed(self.too_small)}." if self.too_small else ""
+        return f"Another label is likelier for {self.doubted:,} of {judged:,} documents.{small}"
 
     def to_json(self) -> dict[str, Any]:
-        listed = {
-            name: [row._asdict() for row in getattr(self, name)] for name in ("suspects", "conflicts", "overlaps")
+        return {
+            "documents": self.documents,
+            "doubted": self.doubted,
+            "suspects": [suspect._asdict() | {"place": self.place(suspect.row)} for suspect in self.suspects],
+            "too_small": self.too_small,
+            "conflicts": [copies._asdict() for copies in self.conflicts],
+            "overlaps": [copies._asdict() for copies in self.overlaps],
         }
-        return {"documents": self.documents, "doubted": self.doubted, **listed}
 
 
 def audit(
-    documents: Documents, labels: Column, *, test: Documents | None = None, top: int = 100, **token_options: Any
+    documents: Documents | Corpus | Paths,
+    labels: Column | None = None,
+    *,
+    test: Documents | Corpus | None = None,
+    top: int | None = 100,
+    **token_options: Any,
 ) -> Audit:
-    """Judge each label by an `auto` model that never saw its document. `test` holds documents, without labels.
+    """Judge each label by an `auto` model that saw neither its document nor any near-copy.
 
+    Parameters
+    ----------
+    documents : texts, dicts of fields or a data frame; or a `Corpus` or paths, which bring their labels
+    labels : one for each document
+    test : documents, or a `Corpus` made with `labelled=False`, in which to look for the same texts
+    top : how many suspects to list, or None for all
+    **token_options : `simplify`, `user_words`, `stop_words`, `token_pattern` and `tokenizer`, as for `Classifier`
+
+    Examples
+    --------
     >>> texts = ["win cash", "win a prize", "cash prize", "win cash now", "team lunch", "lunch now", "a team meeting"]
     >>> audit(texts, ["spam", "spam", "spam", "ham", "ham", "ham", "ham"]).suspects[0][:3]
     (3, 'ham', 'spam')
     """
-    if top < 0:
+    if top is not None and top < 0:
         raise TextnbError(f"top is {top}; give a whole number from 0")
-    shelf, labels = Shelf(list(chunks(documents))), list(labels) if isinstance(labels, Iterator) else labels
+    ours, theirs, hints = None, None, Hints()
+    if labels is None:
+        ours = Held(files := as_corpus(documents))
+        documents, labels, hints = ours.documents, ours.labels, files.hints
+    if isinstance(test, Corpus):
+        theirs = Held(as_corpus(test, labelled=False).matching(hints))
+        test = theirs.documents
+    documents, labels = Examples.held(documents, labels)
+    shelf = Shelf(list(chunks(documents)))
     # Long documents have words enough. Pairs then matter for opinions, which have few labels, but not for topics.
     short = shelf.byte_count() < _SHORT_BYTES * len(shelf)
     pairs = short or len(encode_labels(labels)[0]) <= _FEW_LABELS
@@ -83,15 +155,30 @@ def audit(
     require_two_labels(corpus.targets.labels)
     blank = BlendModel(name="auto", quick=True)
     model = corpus.counted(blank).trained(blank)
-    found = model.held_out(Folds.of(corpus, count=_FOLDS)).outcomes
-    doubted = np.flatnonzero(found.truth_probability < found.confidence)
+    folds = Folds.of(corpus, count=_FOLDS)
+    found = model.held_out(folds).outcomes
+    too_small = _too_small(folds, found)
+    probabilities = np.where(too_small[found.truth], np.nan, found.truth_probability)
+    doubted = np.flatnonzero(probabilities < found.confidence)
     rows = doubted[np.argsort(found.truth_probability[doubted], kind="stable")][:top]
     _, truth, suggested, confidence, probability, _ = found.take(rows)
     columns = rows, found.labels.array[truth], found.labels.array[suggested], probability, confidence
     words = _words(model, encoder, corpus[rows], [shelf[row] for row in rows], suggested)
     suspects = tuple(map(Suspect, *(column.tolist() for column in columns), words))
     overlaps = () if test is None else _overlaps(corpus, Extractor(encoder.extractor.tokenizer), test)
-    return Audit(len(corpus), len(doubted), suspects, _conflicts(corpus), overlaps, found.truth_probability)
+    findings = len(doubted), suspects, found.labels.take(too_small).names, _conflicts(corpus), overlaps
+    return Audit(len(corpus), *findings, probabilities, shelf, (ours, theirs))
+
+
+def _too_small(folds: Folds, found: Outcomes) -> Flags:
+    """Marks the labels that cannot be judged. That is all of them if the model does no better than guessing."""
+    small = small_labels(folds, _LEAST_TO_JUDGE)
+    distinct = found.take(np.unique(folds.families, return_index=True)[1])
+    distinct = distinct.take(np.flatnonzero(~small[distinct.truth]))
+    judged = np.count_nonzero(~small)
+    if judged < 2 or Measures.of(distinct, None).balanced_accuracy <= 1 / judged:
+        return np.ones_like(small)
+    return small
 
 
 def _words(

@@ -1,54 +1,63 @@
 """Which model suits these documents?"""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from textnb.classifier.base import BaseClassifier
+from textnb.classifier.choosing import table_options
 from textnb.classifier.table import TableClassifier
 from textnb.classifier.text import Classifier
 from textnb.errors import TextnbError
 from textnb.evaluation.disagreements import TEXTBOOK, Disagreements
+from textnb.evaluation.luck import CREDITS
 from textnb.evaluation.ranking import Candidate, Ranking, Result
 from textnb.evaluation.side_by_side import SideBySide
 from textnb.evaluation.table_trial import table_attempts
-from textnb.evaluation.trial import TextTrial, Trial
+from textnb.evaluation.tables import Block, as_lines, grid_table, listed, ranking_table
+from textnb.evaluation.trial import TextTrial, Trial, text_attempts
 from textnb.examples import Examples
 from textnb.files.atomic import StrPath
-from textnb.labels import encode_labels
-from textnb.models.catalogue import BLENDS, EVENT_MODELS
-from textnb.models.counting import EncodedExamples
-from textnb.models.predictor import require_two_labels
-from textnb.models.probability import Priors, by_label
+from textnb.files.corpus import Corpus, Paths, as_corpus
+from textnb.models.catalogue import EVENT_MODELS
 from textnb.report import markup
-from textnb.support.terminal import aligned
+from textnb.support.frames import Column, Documents, named_columns
+from textnb.support.threads import cached
 from textnb.tables.catalogue import TABLE_MODELS
 from textnb.tables.frames import frame_of
-from textnb.tables.inference import has_text
-from textnb.text.documents import Shelf, chunks
-from textnb.text.encoder import TextEncoder
-from textnb.text.features import Extractor
-from textnb.text.tokenizer import Tokenizer
+from textnb.tables.inference import text_columns
 
-ALPHAS = (1.0, 0.1, 0.01)
-_FEATURES = ((1, False), (2, False), (1, True))  # ngrams and pieces
 _TABLE_OPTIONS = {"types", "values", "bins", "decimal"}
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`results` has every candidate, the best first. `pandas.DataFrame(comparison.records())` is a table of them."""
+    """What `compare` found. `pandas.DataFrame(comparison.records())` is a table of it.
+
+    Attributes
+    ----------
+    recommended : the `Result` of the default model, unless another is ahead of it by more than luck
+    results : a `Result` for each candidate, the best by the metric first
+    best : the first of them
+    documents : how many there were to learn from
+    labels : their labels' names
+    too_small : those of them that have one document, or only copies of one, which are learnt but not judged
+    method : "test", or such as "10-fold cross-validation"
+    disagreements : where multinomial and Bernoulli differ, if both were tried
+    """
 
     ranking: Ranking
-    documents: int  # to learn from
-    labels: tuple[str, ...]
     method: str
-    disagreements: Disagreements | None = field(repr=False)
-    trial: TextTrial | None = field(repr=False)
-    _train: Callable[[Candidate], BaseClassifier] = field(repr=False)
-    types: dict[str, str] = field(default_factory=dict)  # of a table's columns, as the first model took them
+    _trial: Trial = field(repr=False)
+    untrained: Callable[[Candidate], BaseClassifier] = field(repr=False)
+    _examples: Sequence[Examples] = field(repr=False)
+    _has_mail: bool = field(repr=False)
+    trial: TextTrial | None = field(repr=False)  # the tokenized texts, for the report
+
+    @property
+    def recommended(self) -> Result:
+        return self.ranking.recommended
 
     @property
     def results(self) -> tuple[Result, ...]:
@@ -58,163 +67,178 @@ class Comparison:
     def best(self) -> Result:
         return self.results[0]
 
-    def classifier(self, candidate: Candidate | None = None) -> BaseClassifier:
-        """Train a candidate, by default the best, on all the documents."""
-        return self._train(candidate or self.best.candidate)
+    @property
+    def documents(self) -> int:
+        return len(self._trial.train)
 
-    def show(self, document: Any) -> SideBySide:
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._trial.train.targets.labels.names
+
+    @property
+    def too_small(self) -> tuple[str, ...]:
+        return self._trial.train.targets.labels.take(self._trial.too_small).names
+
+    @cached
+    def disagreements(self) -> Disagreements | None:
+        outcomes = {result.candidate: result.outcomes for result in self.results}
+        if self.trial is None or not outcomes.keys() >= set(TEXTBOOK):
+            return None
+        return Disagreements.of(self.trial, *(outcomes[candidate] for candidate in TEXTBOOK))
+
+    def classifier(self, candidate: Candidate | None = None) -> BaseClassifier:
+        """Train `candidate`, by default the recommended one, on all the documents."""
+        return self.untrained(candidate or self.recommended.candidate).fit_batches(self._examples)
+
+    def show(self, document: object) -> SideBySide:
         """How each event model, with single words and alpha 1, reads one text."""
         if self.trial is None:
-            raise TextnbError("only models of text can be shown word by word; for a row, use explain --steps")
-        return SideBySide.of({name: self.classifier(Candidate(name, 1.0, 1)) for name in EVENT_MODELS}, document)
+            raise TextnbError("the option --show is for texts; for a table's row, use `textnb explain --steps`")
+        return SideBySide.of({name: self.classifier(Candidate.textbook(name)) for name in EVENT_MODELS}, document)
 
     def summary(self) -> str:
-        judged = self.best.evaluation.documents
-        unit = "documents" if self.trial else "rows"
-        sample = f" on {judged:,} {unit}" * (judged != self.documents or self.method == "test")
+        judged, unit = self.best.evaluation.documents, "documents" if self.trial else "rows"
         method = "Tested" if self.method == "test" else f"Measured by {self.method}"
-        return f"{self.documents:,} {unit} with {len(self.labels):,} labels. {method}{sample}."
+        if judged != self.documents or self.method == "test":
+            method += f" on {judged:,} {unit}"
+        small = f" Too small to judge: {listed(self.too_small)}." if self.too_small else ""
+        return f"{self.documents:,} {unit} with {len(self.labels):,} labels. {method}.{small}"
+
+    def blocks(self, *, everything: bool = False) -> list[Block]:
+        """The answer, and each model at its best or else every candidate, for printing."""
+        answer: list[Block] = [self.summary(), self.ranking.verdict(), ""]
+        if not everything:
+            return [*answer, ranking_table(self.ranking, self.ranking.leaders().values(), brief=True)]
+        answer.append(ranking_table(self.ranking, self.results))
+        return [*answer, "", grid] if (grid := grid_table(self.ranking)).rows else answer
 
     def records(self) -> list[dict[str, Any]]:
         return [result.to_json() for result in self.results]
 
     def to_json(self) -> dict[str, Any]:
-        disagreements = self.disagreements and asdict(self.disagreements)
-        for example in disagreements["examples"] if disagreements else ():
-            example["repeats"] = [word._asdict() for word in example["repeats"]]
         return {
             "documents": self.documents,
             "labels": self.labels,
+            "too_small": self.too_small,
             "method": self.method,
+            "metric": self.ranking.metric,
             "baseline": self.ranking.baseline,
             "beats_baseline": self.ranking.beats_baseline,
             "expected_accuracy": self.ranking.expected_accuracy,
+            "recommended": self.recommended.to_json(),
             "results": self.records(),
-            "disagreements": disagreements,
+            "disagreements": self.disagreements and self.disagreements.to_json(),
         }
 
-    def report(self, path: StrPath, *, samples: bool = True) -> None:
-        """Write one self-contained page. With `samples`, it quotes some of the documents."""
+    def report(self, path: StrPath, *, samples: bool | None = None) -> None:
+        """Write one self-contained page. `samples` is whether it quotes documents: by default, unless they are mail."""
         from textnb.report.pages import comparison_page
 
-        markup.write_page(path, comparison_page(self, samples=samples))
+        markup.write_page(path, comparison_page(self, samples=not self._has_mail if samples is None else samples))
 
     def __repr__(self) -> str:
-        table = aligned(*self.ranking.table(self.ranking.shortlist()))
-        return "\n".join([self.summary(), *table, self.ranking.verdict()])
+        return "\n".join(as_lines(self.blocks()))
 
     def _repr_html_(self) -> str:
-        table = markup.table(self.ranking.table(self.ranking.shortlist()))
-        return markup.joined(markup.tag("p", self.summary()), table, markup.tag("p", self.ranking.verdict()))
+        return markup.blocks(self.blocks())
 
 
 def compare(
-    documents: Any,
-    labels: Any,
+    documents: Documents | Corpus | Paths,
+    labels: Column | None = None,
     *,
-    test: tuple[Any, Any] | None = None,
+    test: tuple[Documents, Column] | Corpus | None = None,
     models: Sequence[str] | None = None,
-    alphas: Sequence[float] = ALPHAS,
+    alphas: Sequence[float] = (1.0, 0.1, 0.01),
+    metric: str = "accuracy",
     **options: Any,
 ) -> Comparison:
-    """Rank models, smoothing values and features, on held-out documents or on `test`: (documents, labels).
+    """Rank models, smoothing values and features on held-out documents, and recommend one.
 
-    The options are those of `Classifier`. Words, words with pairs and words with pieces are all tried, unless `ngrams`
-    or `pieces` is given. The table models are compared instead, with the options of `TableClassifier`, if one of those
-    models or options is named, or the documents are rows with no column of text.
+    The table models are compared if one of them or of their options is named, or the rows have no column of text.
+    Otherwise a data frame is compared by its columns of text alone.
 
-    >>> comparison = compare(["win cash", "win now", "team lunch", "lunch now"], ["spam", "spam", "ham", "ham"])
-    >>> comparison.best.evaluation.accuracy
-    1.0
+    Parameters
+    ----------
+    documents : texts, dicts of fields, a data frame or a 2-D array; or a `Corpus` or paths, which bring their labels
+    labels : one for each document
+    test : (documents, labels) or a `Corpus` to measure on, in place of cross-validation
+    models : the names of those to try; by default all that suit the documents, but "hybrid"
+    alphas : the smoothing values to try
+    metric : "accuracy", "balanced-accuracy", "macro-f1", "log-loss" or, with two labels, "roc-auc"
+    **options : those of `Classifier` or of `TableClassifier`. Words, words with pairs and words with pieces are all
+        tried, unless `ngrams` or `pieces` is given.
+
+    Examples
+    --------
+    >>> compare("corpora/emails_en.csv").recommended.candidate.model
+    'auto'
     """
-    documents, labels = (list(given) if isinstance(given, Iterator) else given for given in (documents, labels))
     models = [models] if isinstance(models, str) else models
     if not len(alphas) or (models is not None and not len(models)):
         raise TextnbError("there is nothing to compare; give at least one model and one alpha")
-    if options.keys() & _TABLE_OPTIONS or (set(models) & set(TABLE_MODELS) if models else _is_table(documents)):
-        return compare_tables(documents, labels, test, models, alphas, **options)
-    return _compare_texts(documents, labels, test, models or ("auto", *EVENT_MODELS), alphas, **options)
+    if len({model in TABLE_MODELS for model in models or ()}) > 1:
+        raise TextnbError("models of text and of tables read different columns; compare one kind at a time")
+    if metric not in CREDITS:
+        raise TextnbError(f"there is no metric {metric!r}; choose from {', '.join(CREDITS)}")
+    corpus = as_corpus(documents) if labels is None else None
+    if corpus:
+        as_table = table_options(corpus, options | {"model": models and models[0]})
+        is_table, train = as_table is not None, list(corpus.learning_batches())
+        options = {name: value for name, value in (as_table or options).items() if name != "model"}
+    else:
+        train = [Examples.held(documents, labels)]
+        is_table = bool(options.keys() & _TABLE_OPTIONS) or (
+            models[0] in TABLE_MODELS if models else _is_table(train[0].documents)
+        )
+    if isinstance(test, Corpus):
+        tested = list((test.matching(corpus.hints) if corpus else test).learning_batches())
+    else:
+        tested = [Examples.held(*test)] if test else []
+    if not (corpus or is_table) and (names := _text_columns_among_others(train[0].documents)):
+        train, tested = ([_only(names, examples) for examples in part] for part in (train, tested))
+    has_mail = any(isinstance(given, Corpus) and given.has_mail for given in (corpus, test))
 
+    texts = None
+    if is_table:
+        attempts, trial = table_attempts(train, tested, models, alphas, options)
+        default = None if models else replace(attempts[0].candidate, alpha=attempts[0].candidate.alpha and 1.0)
+    else:
+        attempts, texts = text_attempts(train, tested, models, alphas, options)
+        default, trial = Candidate("auto"), texts
+        options = {name: value for name, value in options.items() if name not in ("ngrams", "pieces")}
 
-def compare_tables(
-    rows: Any,
-    labels: Any,
-    test: tuple[Any, Any] | None = None,
-    models: Sequence[str] | None = None,
-    alphas: Sequence[float] = ALPHAS,
-    **options: Any,
-) -> Comparison:
-    """`compare` for what is known to be a table."""
-    attempts, types = table_attempts(Examples(rows, labels), test and Examples(*test), models, alphas, options)
-    distinct, codes = encode_labels(labels)
-    return Comparison(
-        Ranking.of(attempts, np.arange(len(attempts[0].outcomes.truth))),  # equal rows are separate observations
-        len(codes),
-        distinct.names,
-        attempts[0].method,
-        None,
-        None,
-        lambda candidate: TableClassifier(**candidate.options, **options).fit(rows, labels),
-        dict(types),
-    )
+    def untrained(candidate: Candidate) -> BaseClassifier:
+        return (TableClassifier if is_table else Classifier)(**candidate.options, **options)
+
+    ranking = Ranking.of(attempts, trial.families, metric, default)
+    if not tested:  # new documents will bring unknown labels about as often as these brought lone ones
+        ranking = replace(
+            ranking, expected_accuracy=ranking.expected_accuracy * len(trial.rows) / len(trial.folds.judged)
+        )
+    return Comparison(ranking, attempts[0].method, trial, untrained, train, has_mail, texts)
 
 
 def _is_table(documents: Any) -> bool:
-    if isinstance(documents, Mapping) or hasattr(documents, "columns"):
-        return not has_text(frame_of(documents))
+    if named_columns(documents) is not None:
+        return not text_columns(frame_of(documents))
     if getattr(documents, "ndim", 0) == 2:
         return bool(documents.shape[1] > 1 or documents.dtype.kind in "biuf")
     first = next(iter(documents), None) if isinstance(documents, Iterable) else None
-    return isinstance(first, Mapping | list | tuple) and not has_text(frame_of(documents))
+    return isinstance(first, Mapping | list | tuple) and not text_columns(frame_of(documents))
 
 
-def _compare_texts(
-    documents: Any,
-    labels: Any,
-    test: tuple[Any, Any] | None,
-    models: Sequence[str],
-    alphas: Sequence[float],
-    *,
-    ngrams: int | None = None,
-    pieces: bool = False,
-    priors: Priors = None,
-    **token_options: Any,
-) -> Comparison:
-    features = [(ngrams or 1, pieces)] if ngrams is not None or pieces else _FEATURES
-    candidates = _candidates(models, alphas, features)
-    longest, any_pieces = max(runs for runs, _ in features), any(cut for _, cut in features)
-    blends = any(candidate.model in BLENDS for candidate in candidates)
-    extractor = Extractor(Tokenizer.from_options(**token_options), longest, pieces=any_pieces or blends, pairs=blends)
-    encoder, shelf = TextEncoder(extractor, likeness=True), Shelf(list(chunks(documents)))
-    train, tested = EncodedExamples.of([Examples(shelf, labels)], encoder), None
-    require_two_labels(train.targets.labels)
-    if test is not None:
-        shelf = Shelf(list(chunks(test[0])))
-        tested = EncodedExamples.of([Examples(shelf, test[1])], encoder, train.known.fields)
-    trial = Trial.of(train, tested)
-    if test is None and len(trial.folds.parts) < 3:
-        raise TextnbError("leaving documents out needs at least three different ones; add more, or give test data")
-    texts = TextTrial(trial, shelf, by_label(priors, train.targets.labels))
-    attempts = texts.attempts(candidates)
-    outcomes = {attempt.candidate: attempt.outcomes for attempt in attempts}
-    textbook = [outcomes[candidate] for candidate in TEXTBOOK if candidate in outcomes]
-    return Comparison(
-        Ranking.of(attempts, trial.families),
-        len(train),
-        train.targets.labels.names,
-        attempts[0].method,
-        Disagreements.of(texts, *textbook) if len(textbook) == len(TEXTBOOK) else None,
-        texts,
-        lambda candidate: Classifier(**candidate.options, priors=priors, **token_options).fit(documents, labels),
-    )
+def _text_columns_among_others(documents: Documents) -> list[str]:
+    """As in a file, a frame's other columns are not read as text."""
+    columns = named_columns(documents)
+    if not columns or len(names := text_columns(frame_of(documents))) in (0, len(columns)):
+        return []
+    logging.getLogger(__name__).info("text from %s", ", ".join(map(repr, names)))
+    return names
 
 
-def _candidates(
-    models: Sequence[str], alphas: Sequence[float], features: Sequence[tuple[int, bool]]
-) -> list[Candidate]:
-    if unknown := [name for name in models if name not in (*BLENDS, *EVENT_MODELS)]:
-        raise TextnbError(f"there is no text model {unknown[0]!r}; choose from {', '.join([*BLENDS, *EVENT_MODELS])}")
-    candidates = [Candidate(name) for name in models if name in BLENDS]
-    named = [name for name in models if name in EVENT_MODELS]
-    candidates += [Candidate(name, alpha, *each) for name in named for each in features for alpha in alphas]
-    return list(dict.fromkeys(candidates))
+def _only(names: Sequence[str], examples: Examples) -> Examples:
+    columns = named_columns(examples.documents) or {}
+    if not columns.keys() >= set(names):
+        return examples
+    return replace(examples, documents={name: columns[name] for name in names})

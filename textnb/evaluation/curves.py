@@ -1,21 +1,23 @@
-"""How each event model's accuracy on single words moves with the vocabulary, the smoothing and the training size."""
+"""How each model's accuracy moves with the vocabulary, the smoothing and the training size."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
 from textnb.evaluation.ranking import Candidate
-from textnb.evaluation.trial import TextTrial, Trial
+from textnb.evaluation.trial import Split, TextTrial
 from textnb.models.counting import EncodedExamples
 from textnb.models.counts import Counts
 from textnb.models.events.binarized import presence
-from textnb.support.arrays import Array, Floats
+from textnb.support.arrays import Floats
 from textnb.support.threads import in_order
 
 ALPHAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
-_POINTS, _FOLDS = 9, 5
+_POINTS, _FIFTHS = 9, 5
 _ENOUGH_HELD_OUT = 2000
 
 
@@ -24,54 +26,56 @@ class Curve(NamedTuple):
     accuracy: dict[str, list[float]]  # by model
 
 
-class _Split(NamedTuple):
-    train: EncodedExamples
-    test: EncodedExamples
-
-
 def by_smoothing(trial: TextTrial, models: Sequence[str]) -> Curve:
-    attempts = trial.attempts(Candidate(model, alpha, 1) for model in models for alpha in ALPHAS)
+    attempts = trial.attempts_of(Candidate(model, alpha, 1) for model in models for alpha in ALPHAS)
     found = {attempt.candidate: float(attempt.outcomes.right.mean()) for attempt in attempts}
     return Curve(ALPHAS, {model: [found[Candidate(model, alpha, 1)] for alpha in ALPHAS] for model in models})
 
 
 def by_vocabulary_size(trial: TextTrial, models: Sequence[str]) -> Curve:
     """McCallum and Nigam's experiment: keep the words whose presence says most about the label."""
-    splits = list(_splits(trial.words))
-    ranks = [np.argsort(np.argsort(-_information(split.train), kind="stable")) for split in splits]
-    sizes = _sizes(len(ranks[0]))
+    splits = _splits(trial, Candidate.textbook(models[0]))
+    ranks = [np.argsort(np.argsort(-_information(train), kind="stable")) for train, _ in splits]
 
-    def at(size: int) -> list[_Split]:
-        return [_Split(train.only(rank < size), test) for (train, test), rank in zip(splits, ranks, strict=True)]
+    def at(size: int) -> list[float]:
+        narrowed = [(train.only(rank < size), test) for (train, test), rank in zip(splits, ranks, strict=True)]
+        return [_accuracy(trial, model, narrowed) for model in models]
 
-    return _curve(trial, models, sizes, map(at, sizes))
+    sizes = _sizes(10, len(ranks[0]))
+    return Curve(sizes, dict(zip(models, np.transpose(list(in_order(at, sizes))).tolist(), strict=True)))
 
 
 def by_training_size(trial: TextTrial, models: Sequence[str]) -> Curve:
-    splits, chance = list(_splits(trial.words)), np.random.default_rng(0)
-    shuffled = [chance.permutation(len(split.train)) for split in splits]
-    sizes = _sizes(min(map(len, shuffled)))
-
-    def at(size: int) -> list[_Split]:
-        return [_Split(train[rows[:size]], test) for (train, test), rows in zip(splits, shuffled, strict=True)]
-
-    return _curve(trial, models, sizes, map(at, sizes))
+    accuracy = {}
+    for model in models:
+        splits = _splits(trial, Candidate.textbook(model))
+        sizes = _sizes(max(10, 2 * len(trial.train.targets.labels)), min(len(train) for train, _ in splits))
+        accuracy[model] = [_accuracy(trial, model, (_cut(split, size) for split in splits)) for size in sizes]
+    return Curve(sizes, accuracy)
 
 
-def _sizes(largest: int) -> list[int]:
-    largest = max(largest, 1)
-    sizes: list[int] = np.unique(np.geomspace(min(10, largest), largest, _POINTS).round().astype(int)).tolist()
+def _cut(split: Split, size: int) -> Split:
+    """The same rows for every model, and each size holds the smaller ones."""
+    train, test = split
+    return train[np.random.default_rng(0).permutation(len(train))[:size]], test
+
+
+def _sizes(least: int, most: int) -> list[int]:
+    most = max(most, 1)
+    sizes: list[int] = np.unique(np.geomspace(min(least, most), most, _POINTS).round().astype(int)).tolist()
     return sizes
 
 
-def _splits(trial: Trial) -> Iterator[_Split]:
+def _splits(trial: TextTrial, candidate: Candidate) -> list[Split]:
     """The test documents, or as many fifths of the corpus as hold enough."""
-    if trial.test:
-        yield _Split(trial.train, trial.test)
-        return
-    fifths = np.where(trial.folds.fold_of < 0, -1, trial.folds.fold_of % _FOLDS)
-    for fifth in range(min(fifths.max() + 1, -(-_ENOUGH_HELD_OUT * _FOLDS // len(trial.rows)))):
-        yield _Split(trial.train[np.flatnonzero(fifths != fifth)], trial.train[np.flatnonzero(fifths == fifth)])
+    enough = math.ceil(_ENOUGH_HELD_OUT * _FIFTHS / len(trial.rows))
+    return list(islice(trial.with_features_of(candidate).splits(_FIFTHS), enough))
+
+
+def _accuracy(trial: TextTrial, model: str, splits: Iterable[Split]) -> float:
+    blank = trial.model(Candidate.textbook(model))
+    right = [test.outcomes(trial.counted(train, blank).trained(blank)).right for train, test in splits]
+    return float(np.concatenate(right).mean())
 
 
 def _information(examples: EncodedExamples) -> Floats:
@@ -83,15 +87,3 @@ def _information(examples: EncodedExamples) -> Floats:
     without = len(examples) - with_word
     information: Floats = cells.sum(axis=1) - xlogy(with_word, with_word) - xlogy(without, without)
     return information
-
-
-def _curve(trial: TextTrial, models: Sequence[str], x: Sequence[float], points: Iterator[list[_Split]]) -> Curve:
-    def right(split: _Split, name: str) -> Array:
-        blank = trial.model(Candidate(name, 1.0, 1))
-        return split.test.outcomes(split.train.counted(blank).trained(blank)).right
-
-    def accuracies(splits: list[_Split]) -> list[float]:
-        return [float(np.concatenate([right(split, name) for split in splits]).mean()) for name in models]
-
-    columns = zip(*in_order(accuracies, points), strict=True)
-    return Curve(x, {name: list(column) for name, column in zip(models, columns, strict=True)})

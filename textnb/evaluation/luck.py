@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import betainc
 
 from textnb.errors import TextnbError
+from textnb.evaluation.metrics import log_likelihoods, share_beaten
 from textnb.models.outcomes import Outcomes
 from textnb.support.arrays import Array, Floats
 
@@ -33,11 +34,6 @@ def _macro_f1(outcomes: Outcomes) -> Floats:
     return credits
 
 
-def _log_loss(outcomes: Outcomes) -> Floats:
-    credits: Floats = np.log(np.maximum(outcomes.truth_probability, 1e-15))
-    return credits
-
-
 def _roc_auc(outcomes: Outcomes) -> Floats:
     """DeLong's placements: the share of the other label's documents that each is ranked rightly against."""
     if len(outcomes.labels) != 2 or np.ptp(outcomes.truth) == 0:
@@ -49,12 +45,6 @@ def _roc_auc(outcomes: Outcomes) -> Floats:
     area = placements.mean()
     credits: Floats = area + 2 * (_with_labels_alike(placements, outcomes.truth) - area)
     return credits
-
-
-def share_beaten(scores: Floats, others: Floats) -> Floats:
-    """For each score, the share of `others` below it. A tie counts as half."""
-    others = np.sort(others)
-    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
 
 
 def _with_labels_alike(values: Floats, truth: Array) -> Floats:
@@ -70,7 +60,7 @@ CREDITS: dict[str, Callable[[Outcomes], Floats]] = {
     "accuracy": _accuracy,
     "balanced-accuracy": _balanced_accuracy,
     "macro-f1": _macro_f1,
-    "log-loss": _log_loss,
+    "log-loss": log_likelihoods,
     "roc-auc": _roc_auc,
 }
 

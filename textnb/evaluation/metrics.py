@@ -1,22 +1,18 @@
 """How well predictions match the true labels."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from textnb.errors import TextnbError
-from textnb.examples import Examples
 from textnb.models.outcomes import Outcomes
-from textnb.models.predictor import Predictor
-from textnb.support.arrays import Array, Flags, Floats
-from textnb.support.frames import Column, Documents
+from textnb.support.arrays import Array, Floats
 
 BINS = 15
 FALSE_POSITIVE_RATE = 0.01
 _LEAST_PROBABILITY = 1e-15  # or one certain mistake would make the log loss infinite
+_MOST_LABELS_IN_A_JSON_MATRIX = 1_000
 _POSITIVE_NAMES = ("spam", "junk", "垃圾", "垃圾邮件", "1", "true", "yes", "pos", "positive", "是")
 
 
@@ -37,60 +33,111 @@ class Bin:
     accuracy: float
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Mistake(NamedTuple):
+    label: str
+    predicted: str
+    documents: int
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """How well a model did on some documents.
+
+    Attributes
+    ----------
+    documents, accuracy, log_loss
+    accuracy_interval : Wilson's, at 95%; None if the documents are no fair sample
+    balanced_accuracy : the mean recall of the labels that are true of some document
+    macro_f1 : the mean F1 of the labels that are true of some document or predicted for one
+    ece : expected calibration error, the mean gap between confidence and accuracy in 15 equal bins
+    positive, roc_auc, caught : with two labels, the one to be caught, the area under the ROC curve, and the recall
+        at 1% false positives; otherwise None
+    outcomes : the true label, the predicted one and the confidence of each document
+    """
+
     documents: int
     accuracy: float
-    accuracy_interval: tuple[float, float]  # Wilson's, at 95%
-    macro_f1: float  # over the labels that are true of some document or predicted for one
+    accuracy_interval: tuple[float, float] | None
+    balanced_accuracy: float
+    macro_f1: float
     log_loss: float
-    ece: float  # expected calibration error: the gap between confidence and accuracy, over BINS equal bins
-    # With two labels: the one to be caught, the area under the ROC curve, and recall at FALSE_POSITIVE_RATE.
+    ece: float
     positive: str | None
     roc_auc: float | None
     caught: float | None
-    labels: dict[str, LabelScores] = field(repr=False)
-    confusion: Array = field(repr=False)  # true labels by predicted labels, in the order of `labels`
-    reliability: tuple[Bin, ...] = field(repr=False)
+    outcomes: Outcomes = field(repr=False)
 
     @classmethod
-    def of(cls, outcomes: Outcomes, *, independent: int | None = None) -> "Evaluation":
+    def of(cls, outcomes: Outcomes, independent: int | None, **more: Any) -> Self:
         """`independent` is the number of documents once copies are set aside, which sets the interval's width."""
-        count, size, right = len(outcomes.truth), len(outcomes.labels), outcomes.right
-        cells = outcomes.truth.astype(np.int64) * size + outcomes.predicted
-        confusion = np.bincount(cells, minlength=size * size).reshape(size, size)
-        totals = zip(confusion.diagonal().tolist(), confusion.sum(1).tolist(), confusion.sum(0).tolist(), strict=True)
-        scores = [
-            LabelScores(true, _share(hits, given), _share(hits, true), _share(2 * hits, true + given))
-            for hits, true, given in totals
-        ]
-        bins = _reliability(outcomes.confidence, right)
+        count, accuracy = len(outcomes.truth), float(outcomes.right.mean())
+        hits, true, given = _by_label(outcomes)
         return cls(
             count,
-            float(right.mean()),
-            wilson_interval(float(right.mean()), independent or count),
-            float(np.mean([label.f1 for label in scores if label.f1 is not None])),
-            float(-np.log(np.maximum(outcomes.truth_probability, _LEAST_PROBABILITY)).mean()),
-            sum(part.documents * abs(part.confidence - part.accuracy) for part in bins) / count,
+            accuracy,
+            wilson_interval(accuracy, independent) if independent else None,
+            float(np.mean(hits[true > 0] / true[true > 0])),
+            float(np.mean(2 * hits[true + given > 0] / (true + given)[true + given > 0])),
+            float(-log_likelihoods(outcomes).mean()),
+            sum(part.documents * abs(part.confidence - part.accuracy) for part in _reliability(outcomes)) / count,
             *_detection(outcomes),
-            dict(zip(outcomes.labels.names, scores, strict=True)),
-            confusion,
-            bins,
+            outcomes,
+            **more,
         )
 
+    @property
+    def labels(self) -> dict[str, LabelScores]:
+        """The scores of each label, by its name."""
+        totals = zip(self.outcomes.labels.names, *(total.tolist() for total in _by_label(self.outcomes)), strict=True)
+        return {
+            name: LabelScores(true, _share(hits, given), _share(hits, true), _share(2 * hits, true + given))
+            for name, hits, true, given in totals
+        }
+
+    @property
+    def reliability(self) -> tuple[Bin, ...]:
+        """The bins of confidence that hold any document."""
+        return _reliability(self.outcomes)
+
+    @property
+    def confusion(self) -> Array:
+        """True labels by predicted labels, in the order of `labels`. With thousands of labels, use `mistakes`."""
+        matrix = np.zeros((len(self.outcomes.labels),) * 2, np.int64)
+        np.add.at(matrix, (self.outcomes.truth, self.outcomes.predicted), 1)
+        return matrix
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        """Each pair of labels that was confused, the commonest first."""
+        labels, truth, predicted, *_ = self.outcomes
+        pairs, counts = np.unique(np.column_stack([truth, predicted])[truth != predicted], axis=0, return_counts=True)
+        names = labels.names
+        found = [Mistake(names[true], names[given], int(n)) for (true, given), n in zip(pairs, counts, strict=True)]
+        return sorted(found, key=lambda mistake: -mistake.documents)
+
+    def figures(self) -> dict[str, Any]:
+        """The measures of the whole, without those of each label."""
+        return {each.name: getattr(self, each.name) for each in fields(Measures) if each.name != "outcomes"}
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"confusion": self.confusion.tolist()}
+        is_small = len(self.outcomes.labels) <= _MOST_LABELS_IN_A_JSON_MATRIX
+        return self.figures() | {
+            "labels": {name: asdict(scores) for name, scores in self.labels.items()},
+            "confusion": self.confusion.tolist() if is_small else None,
+            "mistakes": [mistake._asdict() for mistake in self.mistakes],
+            "reliability": [asdict(part) for part in self.reliability],
+        }
 
 
-def evaluate(classifier: Predictor, documents: Documents, labels: Column) -> Evaluation:
-    """Measure a trained classifier on labelled documents. A label that it never learnt counts as a mistake."""
-    return Evaluation.of(joined([classifier.outcomes(Examples(documents, labels))]))
+def log_likelihoods(outcomes: Outcomes) -> Floats:
+    logs: Floats = np.log(np.maximum(outcomes.truth_probability, _LEAST_PROBABILITY))
+    return logs
 
 
-def joined(parts: Iterable[Outcomes]) -> Outcomes:
-    if not (filled := [part for part in parts if len(part.truth)]):
-        raise TextnbError("there are no labelled documents to measure on")
-    return Outcomes.joined(filled)
+def share_beaten(scores: Floats, others: Floats) -> Floats:
+    """For each score, the share of `others` below it. A tie counts as half."""
+    others = np.sort(others)
+    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
 
 
 def wilson_interval(share: float, count: int) -> tuple[float, float]:
@@ -103,9 +150,15 @@ def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def _reliability(confidence: Floats, right: Flags) -> tuple[Bin, ...]:
-    places = np.minimum((confidence * BINS).astype(np.intp), BINS - 1)
-    sums = (np.bincount(places, weights, BINS).tolist() for weights in (None, confidence, right))
+def _by_label(outcomes: Outcomes) -> list[Array]:
+    """How often each label is rightly given, true, and given."""
+    labels, truth, predicted, *_ = outcomes
+    return [np.bincount(codes, minlength=len(labels)) for codes in (truth[outcomes.right], truth, predicted)]
+
+
+def _reliability(outcomes: Outcomes) -> tuple[Bin, ...]:
+    places = np.minimum((outcomes.confidence * BINS).astype(np.intp), BINS - 1)
+    sums = (np.bincount(places, weights, BINS).tolist() for weights in (None, outcomes.confidence, outcomes.right))
     return tuple(Bin(count, sure / count, hits / count) for count, sure, hits in zip(*sums, strict=True) if count)
 
 
@@ -117,6 +170,5 @@ def _detection(outcomes: Outcomes) -> tuple[str | None, float | None, float | No
     positive = min((1, 0), key=lambda place: (names[place].casefold() not in _POSITIVE_NAMES, sizes[place]))
     scores = outcomes.log_odds if positive else -outcomes.log_odds
     wanted, others = scores[outcomes.truth == positive], np.sort(scores[outcomes.truth != positive])
-    beaten = (np.searchsorted(others, wanted, "left") + np.searchsorted(others, wanted, "right")) / 2
     cut_off = others[-1 - int(FALSE_POSITIVE_RATE * len(others))]
-    return names[positive], float(beaten.mean() / len(others)), float((wanted > cut_off).mean())
+    return names[positive], float(share_beaten(wanted, others).mean()), float((wanted > cut_off).mean())

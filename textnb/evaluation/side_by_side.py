@@ -7,7 +7,7 @@ from typing import Any
 
 from textnb.classifier.base import BaseClassifier
 from textnb.classifier.explanation import Explanation
-from textnb.evaluation.tables import Table
+from textnb.evaluation.tables import Block, Table
 from textnb.labels import label_name
 from textnb.models.catalogue import EVENT_MODELS
 from textnb.models.events.binarized import presence
@@ -17,7 +17,7 @@ _LESSONS = {
     "multinomial": "a repeated word counts each time",
     "binarized": "a repeated word counts once, and absent words say nothing",
     "bernoulli": "a repeated word counts once, and every absent word is evidence too",
-    "complement": "a repeated word counts each time; its weight comes from the other labels, and priors are equal",
+    "complement": "as multinomial, but weighed by the other labels, with equal priors",
 }
 
 
@@ -42,13 +42,11 @@ class SideBySide:
             {name: (label_name(explanation.label), explanation.probability) for name, explanation in own.items()},
         )
 
-    def heading(self) -> str:
+    def blocks(self) -> list[Block]:
         first = next(iter(self.explanations.values()))
         sides = f"+ favours {label_name(first.label)}, - favours {label_name(first.against)}"
-        return f"The text word by word, in log odds with alpha 1 ({sides}):"
-
-    def lessons(self) -> list[str]:
-        return [f"{name}: {_LESSONS[name]}." for name in self.explanations]
+        lessons = [f"{name}: {_LESSONS[name]}." for name in self.explanations]
+        return [f"The text word by word, in log odds with alpha 1 ({sides}):", self.table(), "", *lessons]
 
     def to_json(self) -> dict[str, Any]:
         return {

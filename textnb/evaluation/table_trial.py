@@ -13,35 +13,31 @@ from textnb.evaluation.trial import Trial
 from textnb.examples import Examples
 from textnb.models.columns.pairs import TooLargeError
 from textnb.models.counting import EncodedExamples
-from textnb.models.predictor import require_two_labels
 from textnb.tables.catalogue import CATEGORY, IGNORE, NUMBER
 from textnb.tables.encoder import TableEncoder
 from textnb.tables.frames import frame_of
 
 
 def table_attempts(
-    train: Examples,
-    test: Examples | None,
+    train: Sequence[Examples],
+    test: Sequence[Examples],
     models: Sequence[str] | None,
     alphas: Sequence[float],
     options: Mapping[str, Any],
-) -> tuple[list[Attempt], Mapping[str, str]]:
-    """Also gives the types of the columns, as the first model takes them. Types and bins take no label."""
+) -> tuple[list[Attempt], Trial]:
+    """Types and bins take no label, and come from the whole table."""
 
     def encoder_for(model: str, *, noting: bool = False) -> TableEncoder:
-        return TableEncoder.suited_to([train], TableClassifier(model, **options).settings(), noting=noting)[0]
+        return TableEncoder.suited_to(train, TableClassifier(model, **options).settings(), noting=noting)[0]
 
-    if not models and frame_of(train.documents).is_sparse:
+    if not models and frame_of(train[0].documents).is_sparse:
         models = ["gaussian"]
     types, attempts = encoder_for(models[0] if models else "mixed", noting=True).schema.types, list[Attempt]()
     for name in dict.fromkeys(models or _suitable(types)):
         encoder = encoder_for(name)
-        encoded = EncodedExamples.of([train], encoder)
-        require_two_labels(encoded.targets.labels)
-        if test is None and len(encoded) < 3:
-            raise TextnbError("cross-validation needs at least three rows; add more, or give test data")
+        encoded = EncodedExamples.of(train, encoder)
         each_alone = np.random.default_rng(0).permutation(len(encoded))  # equal rows are separate observations
-        trial = Trial.of(encoded, EncodedExamples.of([test], encoder) if test else None, each_alone)
+        trial = Trial.of(encoded, EncodedExamples.of(test, encoder) if test else None, each_alone)
         candidates = [Candidate(name)] if name == "gaussian" else [Candidate(name, alpha) for alpha in alphas]
         try:
             attempts += trial.attempts(
@@ -51,7 +47,7 @@ def table_attempts(
             logging.getLogger(__name__).warning("%s is not tried: %s", name, error)
     if not attempts:
         raise TextnbError("the table has too many values for these models; leave out a column, or try the mixed model")
-    return attempts, types
+    return attempts, trial
 
 
 def _suitable(types: Mapping[str, str]) -> list[str]:

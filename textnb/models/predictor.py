@@ -10,7 +10,7 @@ from textnb.errors import TextnbError
 from textnb.examples import Examples, checked_weights
 from textnb.labels import Labels
 from textnb.models.outcomes import Outcomes
-from textnb.support.arrays import Array, Floats
+from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.estimator import Estimator
 from textnb.support.frames import Column, Documents
 
@@ -46,6 +46,10 @@ class Predictor(Estimator, ABC):
     def outcomes(self, examples: Examples) -> Outcomes:
         """How the predictions for some labelled documents turn out."""
         return Outcomes.of(self.labels, self.predict_log_proba(examples.documents), examples.targets())
+
+    def has_learnt(self, examples: Examples) -> Flags:
+        """Marks the examples that are known to have been learnt. A model of a matrix keeps no record of them."""
+        return np.zeros(len(examples.targets()), np.bool_)
 
     def score(self, X: Documents, y: Column, sample_weight: ArrayLike | None = None) -> float:
         """The share of the documents `X` that are given their true label in `y`."""

@@ -2,14 +2,14 @@
 
 import contextlib
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from textnb.errors import import_extra
 from textnb.evaluation.curves import Curve
-from textnb.evaluation.metrics import Bin, Evaluation, wilson_interval
+from textnb.evaluation.metrics import Measures, wilson_interval
 from textnb.report.markup import Html
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -21,7 +21,7 @@ _COLOURS = {
     "auto": "#222222",
     "hybrid": "#cc79a7",
 }
-_LEAST_IN_A_BIN = 20
+_GROUPS, _LEAST_IN_A_GROUP = 10, 30
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "textnb",
@@ -44,37 +44,23 @@ def accuracy_chart(curve: Curve, x_label: str) -> Html:
         return _svg(axes)
 
 
-def reliability_chart(evaluations: Mapping[str, Evaluation]) -> Html:
+def reliability_chart(evaluations: Mapping[str, Measures]) -> Html:
     """The first model's points have 95% intervals; more would hide each other."""
     with _axes("confidence", "share right") as axes:
         for place, (model, evaluation) in enumerate(evaluations.items()):
-            bins = _pooled(evaluation.reliability, max(_LEAST_IN_A_BIN, evaluation.documents // 50))
-            confidence, accuracy = [part.confidence for part in bins], [part.accuracy for part in bins]
+            outcomes, count = evaluation.outcomes, min(max(evaluation.documents // _LEAST_IN_A_GROUP, 1), _GROUPS)
+            groups = np.array_split(np.argsort(outcomes.confidence), count)
+            confidence = [outcomes.confidence[rows].mean() for rows in groups]
+            accuracy = [outcomes.right[rows].mean() for rows in groups]
             (line,) = axes.plot(confidence, accuracy, "o-", markersize=4, label=model, color=_COLOURS.get(model))
             if place == 0:
-                low, high = zip(*(wilson_interval(part.accuracy, part.documents) for part in bins), strict=True)
+                low, high = zip(*map(wilson_interval, accuracy, map(len, groups)), strict=True)
                 axes.vlines(confidence, low, high, line.get_color(), alpha=0.25, linewidth=4)
-        least = min(axes.get_xlim()[0], axes.get_ylim()[0], 0.8)
+        least = min(axes.get_xlim()[0], axes.get_ylim()[0], 0.75)
         axes.axline((1, 1), slope=1, linestyle="--", color="#999999", linewidth=1)
         axes.set(xlim=(least, 1.01), ylim=(least, 1.01))
         axes.xaxis.set_major_formatter(_percentages())
         return _svg(axes)
-
-
-def _pooled(bins: Sequence[Bin], least: int) -> list[Bin]:
-    """A bin of a few documents is only noise, so it joins its neighbour."""
-    pooled: list[Bin] = []
-    remaining = sum(part.documents for part in bins)
-    for part in bins:
-        too_few = pooled and min(pooled[-1].documents, remaining) < least
-        remaining -= part.documents
-        if too_few:
-            pair = pooled.pop(), part
-            sizes = [it.documents for it in pair]
-            confidence, accuracy = np.average([(it.confidence, it.accuracy) for it in pair], axis=0, weights=sizes)
-            part = Bin(sum(sizes), confidence, accuracy)
-        pooled.append(part)
-    return pooled
 
 
 def _percentages() -> Any:

@@ -4,8 +4,9 @@ import html
 from collections.abc import Iterable
 from pathlib import Path
 
-from textnb.evaluation.tables import Table
-from textnb.files.atomic import StrPath, atomic_write
+from textnb.errors import TextnbError, import_extra
+from textnb.evaluation.tables import Block, Table
+from textnb.files.atomic import StrPath, atomic_write, require_folder_of
 
 _OPENING = '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="generator" content="textnb">'
 # Should anything slip past the escaping, the page can neither run it nor fetch anything.
@@ -47,6 +48,14 @@ def table(content: Table, *, shades: Iterable[Iterable[str]] | None = None) -> H
     return tag("table", tag("thead", row("th", content.header, plain)), tag("tbody", body))
 
 
+def blocks(content: Iterable[Block]) -> Html:
+    return joined(
+        tag("div", table(block), class_="wide") if isinstance(block, Table) else tag("p", block)
+        for block in content
+        if block
+    )
+
+
 def page(title: str, *children: Content) -> str:
     style = Html(Path(__file__).with_name("report.css").read_text("utf-8"))
     return (
@@ -57,10 +66,16 @@ def page(title: str, *children: Content) -> str:
 
 
 def write_page(path: StrPath, content: str) -> None:
+    check_writable(path)
     with atomic_write(path) as file:
         file.write(content.encode("utf-8", "replace"))  # a text may hold half of a surrogate pair
 
 
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_OPENING)) == _OPENING.encode()
+def check_writable(path: StrPath) -> None:
+    """A file that is not a report is never replaced."""
+    import_extra("matplotlib", "report")
+    require_folder_of(path)
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            if file.read(len(_OPENING)) not in (b"", _OPENING.encode()):
+                raise TextnbError(f"{path} exists and is not a report; remove it, or name another file")

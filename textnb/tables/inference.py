@@ -96,9 +96,9 @@ def _given_types(settings: Settings, names: Sequence[str]) -> dict[str, str]:
     return declared | {find(column, names): kind for column, kind in settings.types.items()}
 
 
-def has_text(frame: Frame) -> bool:
+def text_columns(frame: Frame) -> list[str]:
     sample = _Spread([frame])
-    return frame.matrix is None and any(sample.look(name).kind == TEXT for name in sample.names)
+    return [name for name in sample.names if frame.matrix is None and sample.look(name).kind == TEXT]
 
 
 def _note_types(types: dict[str, str]) -> None:

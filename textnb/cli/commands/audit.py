@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,9 +9,6 @@ from textnb.cli.settings import given, token_options
 
 if TYPE_CHECKING:
     from textnb.evaluation.audit import Audit, Copies
-    from textnb.files.held import Held
-
-_EXCERPT = 60
 
 
 @click.command("audit", short_help="List rows that are probably mislabelled.")
@@ -28,48 +26,40 @@ def command(data: Data, test: tuple[str, ...], top: int | None, as_json: bool, *
     textnb audit train.csv --test test.csv
     """
     from textnb.evaluation.audit import audit
-    from textnb.files.held import Held
 
-    corpus = data.corpus()
-    ours = Held(corpus)
-    theirs = Held(data._replace(paths=test).corpus(labelled=False, hints=corpus.hints)) if test else None
-    most = top if top is not None else len(ours.labels) if as_json else 20
-    found = audit(ours.documents, ours.labels, test=theirs.documents if theirs else None, top=most, **given(options))
+    most = 20 if top is None and not as_json else top
+    test_corpus = data._replace(paths=test).corpus(labelled=False) if test else None
+    found = audit(data.corpus(), test=test_corpus, top=most, **given(options))
     if as_json:
-        say_json(
-            found.to_json() | {"suspects": [it._asdict() | {"place": ours.place(it.row)} for it in found.suspects]}
-        )
+        say_json(found.to_json())
         return
-    _say_suspects(found, ours)
-    _say_copies("Texts with more than one label", found.conflicts, most, ours, None)
-    if theirs:
-        _say_copies("Texts that are in the test set too", found.overlaps, most, ours, theirs)
+    _say_suspects(found)
+    _say_copies("Texts with more than one label", found, found.conflicts, most)
+    if test:
+        _say_copies("Texts that are in the test set too", found, found.overlaps, most)
 
 
-def _say_suspects(found: "Audit", ours: "Held") -> None:
-    say(f"Another label is likelier for {found.doubted:,} of {found.documents:,} documents.")
+def _say_suspects(found: "Audit") -> None:
+    from textnb.evaluation.tables import excerpt
+
+    say(found.summary())
     rows = [
-        [ours.place(row), label, f"{probability:.3f}", suggested, f"{confidence:.3f}", words, _excerpt(ours, row)]
-        for row, label, suggested, probability, confidence, words in found.suspects
+        [found.place(row), label, f"{own:.3f}", suggested, f"{confidence:.3f}", words, excerpt(found.texts[row])]
+        for row, label, suggested, own, confidence, words in found.suspects
     ]
     if rows:
         say_table(["place", "label", "P", "suggested", "P", "words", "text"], rows, align="<<><><<")
 
 
-def _say_copies(title: str, groups: tuple["Copies", ...], most: int, ours: "Held", theirs: "Held | None") -> None:
+def _say_copies(title: str, found: "Audit", groups: tuple["Copies", ...], most: int | None) -> None:
+    from textnb.evaluation.tables import excerpt
+
     say()
     say(f"{title}: {len(groups):,}.")
-    for copies in groups[:most]:
-        say(_excerpt(ours, copies.rows[0]))
-        for label, row in dict(zip(reversed(copies.labels), reversed(copies.rows), strict=True)).items():
-            more = copies.labels.count(label) - 1
-            say(f"  {label}: {ours.place(row)}" + f" and {more:,} more" * (more > 0))
-        if theirs:
-            say(f"  test: {theirs.place(copies.test_rows[0])}")
-
-
-def _excerpt(held: "Held", row: int) -> str:
-    [document] = held.documents[row : row + 1].to_pylist()
-    whole = " ".join(filter(None, document.values())) if isinstance(document, dict) else document or ""
-    text = " ".join(whole[: 20 * _EXCERPT].split())
-    return text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
+    for rows, labels, test_rows in groups[:most]:
+        say(excerpt(found.texts[rows[0]]))
+        for label, count in Counter(labels).items():
+            more = f" and {count - 1:,} more" if count > 1 else ""
+            say(f"  {label}: {found.place(rows[labels.index(label)])}{more}")
+        if test_rows:
+            say(f"  test: {found.place(test_rows[0], test=True)}")
