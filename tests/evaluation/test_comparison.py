@@ -89,7 +89,14 @@ def test_a_notebook_gets_a_table_with_markup_escaped():
 
 @pytest.mark.parametrize(
     ("texts", "labels", "options"),
-    [("abc", "xxx", {}), ("aab", "xyx", {}), ("abc", "xyx", {"models": ["svm"]}), ("abc", "xyx", {"alphas": [-1]})],
+    [
+        ("abc", "xxx", {}),
+        ("aab", "xyx", {}),
+        *(
+            ("abcd", "xyxy", wrong)
+            for wrong in ({"models": ["svm"]}, {"alphas": [-1]}, {"ngrams": 0}, {"metric": "speed"})
+        ),
+    ],
 )
 def test_what_cannot_be_compared_is_refused(texts, labels, options):
     with pytest.raises(TextnbError):

@@ -27,7 +27,7 @@ from textnb.models.memory import Memory
 from textnb.models.outcomes import Outcomes
 from textnb.models.predictor import Predictor
 from textnb.models.protocol import Model
-from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.arrays import Array, Floats
 from textnb.support.frames import Column, Documents
 from textnb.text.tokenizer import Cut, Tokenizer
 from textnb.text.user_words import UserWord
@@ -165,10 +165,6 @@ class BaseClassifier(Predictor):
                 parts.append(Outcomes.of(model.labels, logs, targets[start:count]))
         targets.check_count(count)
         return Outcomes.joined(parts)
-
-    def has_learnt(self, examples: Examples) -> Flags:
-        """Marks the examples that were learnt with that label and weight."""
-        return self._trained().has_learnt(examples) > 0
 
     def telling_words(self, most: int = 10) -> dict[str, list[str]]:
         """For each label's name, the `most` words, or a table's values, that most set it apart."""

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 from textnb.classifier.base import BaseClassifier
 from textnb.classifier.trained import Trained
 from textnb.encoded import Encoder
+from textnb.examples import Examples
 from textnb.models.catalogue import BLENDS, text_model
 from textnb.models.probability import Priors
 from textnb.models.protocol import Model
+from textnb.support.arrays import Flags
 from textnb.text.documents import chunks
 from textnb.text.encoder import TextEncoder
 from textnb.text.features import Extractor
@@ -87,6 +89,13 @@ class Classifier(BaseClassifier):
             extractor = replace(extractor, pairs=True, pieces=True)
         encoder = TextEncoder(extractor, Pruning(self.min_count, self.max_features), likeness=blends)
         return Trained(encoder, text_model(self.model, self.alpha, self.priors))
+
+    def has_learnt(self, examples: Examples) -> Flags:
+        """Marks the examples that were learnt with that label and weight."""
+        trained = self._trained()
+        assert isinstance(trained.encoder, TextEncoder)
+        words_alone = TextEncoder(Extractor(trained.encoder.extractor.tokenizer))  # they make the fingerprint
+        return replace(trained, encoder=words_alone).has_learnt(examples) > 0
 
     def parse(self, arguments: Sequence[str]) -> list[object]:
         """Each argument is a text, except that FIELD=TEXT arguments make one document."""

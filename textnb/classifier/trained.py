@@ -11,7 +11,7 @@ from textnb.encoded import Encoded, Encoder, Result
 from textnb.errors import TextnbError
 from textnb.examples import Examples, Provenance
 from textnb.models import fingerprints as prints
-from textnb.models.counting import Counted, count
+from textnb.models.counting import Counted, blank_known, count
 from textnb.models.memory import Memory
 from textnb.models.predictor import require_two_labels
 from textnb.models.protocol import Change, ChangeKind, Model
@@ -86,7 +86,9 @@ class Trained:
 
     def has_learnt(self, examples: Examples) -> Array:
         """For each example, how many times it was learnt with that label and weight."""
-        return prints.copies(self.memory.fingerprints, self._counted([examples], "calibrate")[0].arrivals)
+        parts = self.encoder.learning([examples], blank_known(self.encoder, self.memory.known.fields))
+        found = [prints.labelled(encoded.fingerprints, targets) for encoded, targets in parts]
+        return prints.copies(self.memory.fingerprints, np.concatenate([prints.NONE, *found]))
 
     def each(
         self, documents: Documents, work: Callable[[Encoded], Result], *, worded: bool = False

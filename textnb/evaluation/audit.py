@@ -11,7 +11,8 @@ from textnb.evaluation.metrics import Measures
 from textnb.evaluation.tables import listed
 from textnb.evaluation.trial import small_labels
 from textnb.examples import Examples
-from textnb.files.corpus import Corpus, Paths, as_corpus
+from textnb.files.atomic import StrPath
+from textnb.files.corpus import Corpus, as_corpus, names_files
 from textnb.files.held import Held
 from textnb.files.hints import Hints
 from textnb.labels import encode_labels
@@ -113,7 +114,7 @@ class Audit:
 
 
 def audit(
-    documents: Documents | Corpus | Paths,
+    documents: Documents | Corpus | StrPath,
     labels: Column | None = None,
     *,
     test: Documents | Corpus | None = None,
@@ -124,7 +125,7 @@ def audit(
 
     Parameters
     ----------
-    documents : texts, dicts of fields or a data frame; or a `Corpus` or paths, which bring their labels
+    documents : texts, dicts of fields or a data frame; or a `Corpus` or a path, which bring their labels
     labels : one for each document
     test : documents, or a `Corpus` made with `labelled=False`, in which to look for the same texts
     top : how many suspects to list, or None for all
@@ -139,7 +140,7 @@ def audit(
     if top is not None and top < 0:
         raise TextnbError(f"top is {top}; give a whole number from 0")
     ours, theirs, hints = None, None, Hints()
-    if labels is None:
+    if labels is None and names_files(documents):
         ours = Held(files := as_corpus(documents))
         documents, labels, hints = ours.documents, ours.labels, files.hints
     if isinstance(test, Corpus):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from textnb.classifier.base import BaseClassifier
@@ -16,10 +16,10 @@ from textnb.evaluation.ranking import Candidate, Ranking, Result
 from textnb.evaluation.side_by_side import SideBySide
 from textnb.evaluation.table_trial import table_attempts
 from textnb.evaluation.tables import Block, as_lines, grid_table, listed, ranking_table
-from textnb.evaluation.trial import TextTrial, Trial, text_attempts
+from textnb.evaluation.trial import TextTrial, text_attempts
 from textnb.examples import Examples
 from textnb.files.atomic import StrPath
-from textnb.files.corpus import Corpus, Paths, as_corpus
+from textnb.files.corpus import Corpus, as_corpus, names_files
 from textnb.models.catalogue import EVENT_MODELS
 from textnb.report import markup
 from textnb.support.frames import Column, Documents, named_columns
@@ -49,11 +49,13 @@ class Comparison:
 
     ranking: Ranking
     method: str
-    _trial: Trial = field(repr=False)
-    untrained: Callable[[Candidate], BaseClassifier] = field(repr=False)
-    _examples: Sequence[Examples] = field(repr=False)
-    _has_mail: bool = field(repr=False)
-    trial: TextTrial | None = field(repr=False)  # the tokenized texts, for the report
+    documents: int
+    labels: tuple[str, ...]
+    too_small: tuple[str, ...]
+    untrained: Callable[[Candidate], BaseClassifier]  # with the options that were given
+    _examples: Sequence[Examples]
+    _has_mail: bool
+    trial: TextTrial | None  # the tokenized texts, for the report
 
     @property
     def recommended(self) -> Result:
@@ -66,18 +68,6 @@ class Comparison:
     @property
     def best(self) -> Result:
         return self.results[0]
-
-    @property
-    def documents(self) -> int:
-        return len(self._trial.train)
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return self._trial.train.targets.labels.names
-
-    @property
-    def too_small(self) -> tuple[str, ...]:
-        return self._trial.train.targets.labels.take(self._trial.too_small).names
 
     @cached
     def disagreements(self) -> Disagreements | None:
@@ -144,7 +134,7 @@ class Comparison:
 
 
 def compare(
-    documents: Documents | Corpus | Paths,
+    documents: Documents | Corpus | StrPath,
     labels: Column | None = None,
     *,
     test: tuple[Documents, Column] | Corpus | None = None,
@@ -160,7 +150,7 @@ def compare(
 
     Parameters
     ----------
-    documents : texts, dicts of fields, a data frame or a 2-D array; or a `Corpus` or paths, which bring their labels
+    documents : texts, dicts of fields, a data frame or a 2-D array; or a `Corpus` or a path, which bring their labels
     labels : one for each document
     test : (documents, labels) or a `Corpus` to measure on, in place of cross-validation
     models : the names of those to try; by default all that suit the documents, but "hybrid"
@@ -181,7 +171,7 @@ def compare(
         raise TextnbError("models of text and of tables read different columns; compare one kind at a time")
     if metric not in CREDITS:
         raise TextnbError(f"there is no metric {metric!r}; choose from {', '.join(CREDITS)}")
-    corpus = as_corpus(documents) if labels is None else None
+    corpus = as_corpus(documents) if labels is None and names_files(documents) else None
     if corpus:
         as_table = table_options(corpus, options | {"model": models and models[0]})
         is_table, train = as_table is not None, list(corpus.learning_batches())
@@ -216,7 +206,9 @@ def compare(
         ranking = replace(
             ranking, expected_accuracy=ranking.expected_accuracy * len(trial.rows) / len(trial.folds.judged)
         )
-    return Comparison(ranking, attempts[0].method, trial, untrained, train, has_mail, texts)
+    known = trial.train.targets.labels
+    described = attempts[0].method, len(trial.train), known.names, known.take(trial.too_small).names
+    return Comparison(ranking, *described, untrained, train, has_mail, texts)
 
 
 def _is_table(documents: Any) -> bool:

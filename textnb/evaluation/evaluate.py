@@ -12,7 +12,7 @@ from textnb.evaluation.metrics import Measures
 from textnb.evaluation.tables import listed
 from textnb.examples import Examples, Origin
 from textnb.files.atomic import StrPath
-from textnb.files.corpus import Corpus, Paths, as_corpus
+from textnb.files.corpus import Corpus, as_corpus, names_files
 from textnb.models.outcomes import Outcomes
 from textnb.models.predictor import Predictor
 from textnb.support.frames import Column, Documents
@@ -63,25 +63,27 @@ class Evaluation(Measures):
         """Write one self-contained page. `samples` is whether it quotes documents: by default, unless they are mail."""
         from textnb.report import markup, pages
 
+        if not isinstance(self._classifier, BaseClassifier):
+            raise TextnbError("a model of a matrix has no report; use a Classifier or a TableClassifier")
         quoted = self._first if (not self._has_mail if samples is None else samples) else None
-        markup.write_page(path, pages.evaluation_page(cast(BaseClassifier, self._classifier), self, quoted))
+        markup.write_page(path, pages.evaluation_page(self._classifier, self, quoted))
 
 
 def evaluate(
-    classifier: Predictor, documents: Documents | Examples | Corpus | Paths, labels: Column | None = None
+    classifier: Predictor, documents: Documents | Examples | Corpus | StrPath, labels: Column | None = None
 ) -> Evaluation:
     """Measure a trained classifier. Documents that it has learnt, or that were picked for review, are set apart.
 
     Parameters
     ----------
     classifier : any of textnb's
-    documents : texts or rows; or `Examples`, a `Corpus` or paths, which bring their labels and where those came from
+    documents : texts or rows; or `Examples`, a `Corpus` or a path, which bring their labels and where those came from
     labels : one for each text or row. One that the classifier never learnt counts as a mistake.
     """
     corpus = None
     if isinstance(documents, Examples):
         batches: Iterable[Examples] = [documents]
-    elif labels is None:
+    elif labels is None and names_files(documents):
         corpus = as_corpus(documents).matching(cast(BaseClassifier, classifier).hints)
         batches = corpus.learning_batches()
     else:

@@ -56,7 +56,7 @@ class Trial:
         most = min(MOST_JUDGED, max(_MOST_SCORES // len(train.targets.labels), 1_000))
         folds = Folds.of(train, most=most, families=families)
         too_small = small_labels(folds, 2 if test is None else 0)
-        if np.count_nonzero(~too_small) < 2:
+        if np.count_nonzero(~too_small) < 2 or too_small[train.targets.codes[folds.judged]].all():
             raise TextnbError(
                 "there are too few different documents to judge: two labels need at least two each, not counting "
                 "copies; add more, or give test data"
@@ -162,16 +162,17 @@ def text_attempts(
     options: Mapping[str, Any],
 ) -> tuple[list[Attempt], TextTrial]:
     """`options` are those of `Classifier`."""
+    options = {name: value for name, value in options.items() if value is not None}
     settings = Classifier().set_params(**options).get_params()
     features = [(1, False), (2, False), (1, True)]  # ngrams and pieces
-    if options.get("ngrams") is not None or settings["pieces"]:
-        features = [(options.get("ngrams") or 1, settings["pieces"])]
+    if "ngrams" in options or settings["pieces"]:
+        features = [(settings["ngrams"], settings["pieces"])]
     candidates = []
     for name in models or ("auto", *EVENT_MODELS):
         tried = [Candidate(name, alpha, *each) for each in features for alpha in alphas]
         candidates += [Candidate(name)] if name in BLENDS else tried
     kinds = {kind for candidate in candidates for kind in _kinds(candidate)}
-    longest = max(candidate.ngrams or 1 for candidate in candidates)
+    longest = max(ngrams for ngrams, _ in features) if NGRAM in kinds else 1
     extractor = Extractor.from_options(settings | {"ngrams": longest, "pieces": PIECE in kinds})
     encoder = TextEncoder(replace(extractor, pairs=PAIR in kinds), likeness=True)
     learnt, documents = _encoded(train, encoder)

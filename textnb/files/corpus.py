@@ -6,7 +6,7 @@ import os
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import pyarrow as pa
 
@@ -230,6 +230,11 @@ class Corpus:
     def _scratch_folder(self) -> Path:
         self._scratch.append(tempfile.TemporaryDirectory(prefix="textnb-"))
         return Path(self._scratch[-1].name)
+
+
+def names_files(data: object) -> TypeGuard[Corpus | StrPath]:
+    """Whether this is a corpus or a path, rather than documents."""
+    return isinstance(data, Corpus | str | os.PathLike)
 
 
 def as_corpus(data: Corpus | Paths, *, labelled: bool = True) -> Corpus:

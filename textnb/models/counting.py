@@ -54,7 +54,7 @@ def count(
     examples: Iterable[Examples], encoder: Encoder, model: Model, kind: ChangeKind, fields: Iterable[str] = ()
 ) -> Counted:
     """Stream the examples. `fields` are those that the model has learnt before."""
-    known = _blank_known(encoder, fields)
+    known = blank_known(encoder, fields)
     occurrences = np.zeros(0)
 
     def parts() -> Iterator[tuple[Encoded, Targets]]:
@@ -80,7 +80,7 @@ class EncodedExamples:
 
     @classmethod
     def of(cls, examples: Iterable[Examples], encoder: Encoder, fields: Iterable[str] = ()) -> "EncodedExamples":
-        known = _blank_known(encoder, fields)
+        known = blank_known(encoder, fields)
         if not (parts := list(encoder.learning(examples, known))):
             raise TextnbError("there are no documents")
         encoded, targets = zip(*parts, strict=True)
@@ -119,7 +119,7 @@ class EncodedExamples:
         )
 
 
-def _blank_known(encoder: Encoder, fields: Iterable[str]) -> Known:
+def blank_known(encoder: Encoder, fields: Iterable[str]) -> Known:
     known = Known(Vocabulary(), set(fields))
     if encoder.declared:
         known.vocabulary.table.add(Strings.encode(encoder.declared))
