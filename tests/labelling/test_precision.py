@@ -4,12 +4,13 @@ from scipy.stats import binomtest
 
 import textnb
 from textnb import Classifier, TextnbError, threshold_for
+from textnb.examples import Examples, Origin
 from textnb.labelling.precision import threshold_of
-from textnb.models.blend.calibration import Calibration
+from textnb.models.blend.fit import Calibration
 
 
 def held_out(confidence, right):
-    return Calibration(np.array(confidence), np.array(right), np.zeros(len(right), bool), (), 1.0, np.zeros(1))
+    return Calibration(np.array(confidence), np.array(right), np.zeros(len(right), bool))
 
 
 def test_the_promise_holds_where_the_truth_is_known():
@@ -62,12 +63,41 @@ def test_a_named_model_is_refused(topical):
         threshold_for(Classifier("multinomial").fit(*topical(20)), 0.9)
 
 
-def test_a_model_that_has_changed_much_is_calibrated_first(topical):
-    first, more = topical(600), topical(600, seed=1)
-    classifier = Classifier().fit(*first).partial_fit(*more)
-    with pytest.raises(TextnbError, match="calibrate"):
-        threshold_for(classifier, 0.9)
-    assert threshold_for(classifier.calibrate(*more), 0.9).documents == 600
+def reached(classifier, texts, labels, precision):
+    found = classifier.classify(texts)
+    accepted = (found.confidence >= threshold_for(classifier, precision).confidence) & ~found.unsure
+    assert accepted.mean() > 0.3
+    return np.mean((found.predicted == labels)[accepted])
+
+
+def test_the_promise_outlasts_growth_and_a_batch_of_one_label(topical):
+    shape = {"labels": "abc", "signal": 0.12}
+    classifier, test = Classifier().fit(*topical(200, **shape)), topical(4000, seed=9, **shape)
+    for more in topical(2000, seed=1, **shape), topical(400, seed=2, shares=[1, 0, 0], **shape):
+        assert classifier.partial_fit(*more).score(*test) < 0.9 and reached(classifier, *test, 0.95) >= 0.95
+
+
+def test_the_promise_outlasts_rounds_of_picked_rows(topical):
+    shape = {"labels": "ab", "signal": 0.15, "shares": [0.9, 0.1]}
+    classifier, test = Classifier().fit(*topical(800, **shape)), topical(4000, seed=9, **shape)
+    for seed in range(1, 5):
+        texts, labels = map(np.array, topical(1500, seed=seed, **shape))
+        hardest = np.argsort(classifier.classify(texts).confidence)[:200]
+        classifier.learn_batches([Examples(texts[hardest], labels[hardest], origin=Origin.PICKED)])
+        assert reached(classifier, *test, 0.95) >= 0.95 and threshold_for(classifier, 0.95).documents <= 800
+
+
+def test_scores_that_no_longer_hold_promise_nothing_until_it_is_calibrated(topical):
+    (texts, labels), new = map(np.array, topical(1200, labels="abc")), topical(600, labels="abc", seed=1)
+    of_c = np.flatnonzero(labels == "c")
+    taught_a_label = (
+        Classifier().fit(texts[labels != "c"], labels[labels != "c"]).partial_fit(texts[of_c], labels[of_c])
+    )
+    forgetful = Classifier().fit(texts, labels).forget(texts[of_c[100:]], labels[of_c[100:]])
+    for classifier in taught_a_label, forgetful:
+        with pytest.raises(TextnbError, match="calibrate"):
+            threshold_for(classifier, 0.9)
+        assert threshold_for(classifier.calibrate(*new), 0.9).documents == 600
 
 
 def test_rows_picked_for_review_stay_out_wherever_they_are_met_again(topical, write_csv, textnb_command, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from textnb.models.blend.regression import fitted_temper, softmax_regression, tempering
+from textnb.models.blend.regression import Contests, fitted_temper, softmax_regression, tempering
 
 
 @pytest.fixture
@@ -19,6 +19,10 @@ def log_loss(logits, truth, weights):
     return -weights @ log_softmax(logits, axis=1)[np.arange(len(truth)), truth]
 
 
+def truth_first(truth):
+    return (truth + np.arange(4)[:, None]) % 4
+
+
 def test_softmax_regression_reaches_the_least_loss(problem):
     scores, truth, weights = problem
     offset = np.log([0.1, 0.2, 0.3, 0.4])
@@ -27,7 +31,10 @@ def test_softmax_regression_reaches_the_least_loss(problem):
         penalty = 5 * point[:3] @ point[:3] + point[3:] @ point[3:]
         return log_loss(scores @ point[:3] + point[3:] + offset, truth, weights) + penalty / 2
 
-    found = np.concatenate(softmax_regression(scores, offset, truth, weights, ridge=5))
+    codes = truth_first(truth)
+    by_member = scores[np.arange(len(truth)), codes].transpose(2, 0, 1)
+    contests = Contests(by_member, offset[codes], codes, np.ones(codes.shape), weights)
+    found = np.concatenate(softmax_regression(contests, 4, ridge=5, bias_ridge=1))
     assert loss(found) == pytest.approx(minimize(loss, np.zeros(7)).fun, abs=0.1)
 
 
@@ -35,8 +42,22 @@ def test_softmax_regression_reaches_the_least_loss(problem):
 def test_tempering_reaches_the_least_loss(problem, exaggeration):
     scores, truth, weights = problem
     logits = scores @ [2, 0, -1] * exaggeration
+    logits -= logits.mean(axis=1, keepdims=True)
 
     def loss(temper):
-        return log_loss(logits * tempering(logits, temper)[:, None], truth, weights) + 5 * np.dot(temper, temper)
+        return log_loss(logits * tempering(logits.max(axis=1), temper)[:, None], truth, weights) + 5 * np.dot(
+            temper, temper
+        )
 
-    assert loss(fitted_temper(logits, truth, weights)) == pytest.approx(minimize(loss, [0, 0]).fun, abs=0.2)
+    found = fitted_temper(logits[np.arange(len(truth)), truth_first(truth)], np.ones((4, len(truth))), weights)
+    assert loss(found) == pytest.approx(minimize(loss, [0, 0]).fun, abs=0.2)
+
+
+def test_a_crowd_counts_as_that_many_rivals(problem):
+    scores, _, weights = problem
+    scores = scores.T + np.float32([[0.5], [0], [0], [0]])
+    codes, zeros = np.zeros((4, len(weights)), int), np.zeros((4, len(weights)))
+    apart = Contests(scores[:, [0, 1, 1, 1]], zeros, codes, zeros + 1, weights)
+    together = Contests(scores[:, :2], zeros[:2], codes[:2], zeros[:2] + np.c_[[1, 3]], weights)
+    shares = [softmax_regression(contests, 1, 1, 1)[0] for contests in (apart, together)]
+    assert shares[0] == pytest.approx(shares[1], abs=1e-4) and shares[0].min() > 0.1

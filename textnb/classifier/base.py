@@ -34,7 +34,7 @@ from textnb.text.user_words import UserWord
 
 if TYPE_CHECKING:
     from textnb.files.corpus import Corpus
-    from textnb.models.blend.calibration import Calibration
+    from textnb.models.blend.fit import Calibration
     from textnb.models.derivation import Derivation
 
 Batches: TypeAlias = "Corpus | Iterable[Examples | Sequence[Any]]"

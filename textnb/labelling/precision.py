@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from textnb.classifier.base import BaseClassifier
 from textnb.errors import TextnbError
-from textnb.models.blend.calibration import Calibration
+from textnb.models.blend.fit import Calibration
 
 # So many thresholds are tried, and the risk is shared among them, so the bound holds for whichever is chosen.
 _THRESHOLDS = 50
@@ -68,11 +68,10 @@ def _calibration(classifier: BaseClassifier) -> Calibration:
             f"a {classifier.model} model keeps no held-out scores to set a precision by; "
             "train an auto or hybrid model, or give a minimum confidence instead"
         )
-    if reason := calibration.staleness(classifier.trained_.memory.counts, classifier.trained_.memory.fingerprints):
-        raise TextnbError(f"{reason} since the model was calibrated; run `textnb calibrate` before asking a precision")
     if not len(calibration.right):
         raise TextnbError(
-            "the model has no held-out scores, as rows picked for review or labelled by a machine give none; "
-            "run `textnb calibrate` on a random sample of labelled rows that it has not learnt"
+            "the model has no held-out scores that hold for it as it is now. Rows picked for review, labelled by a "
+            "machine or learnt a label at a time give none, and a great change to the labels outdates them; "
+            "run `textnb calibrate` on a random sample of labelled rows"
         )
     return calibration

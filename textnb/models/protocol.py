@@ -18,7 +18,7 @@ from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.threads import cached
 
 if TYPE_CHECKING:
-    from textnb.models.blend.calibration import Calibration
+    from textnb.models.blend.fit import Calibration
     from textnb.models.blend.sample import Budget, Sample
     from textnb.models.derivation import Derivation
     from textnb.models.folds import Folds

@@ -10,7 +10,7 @@ from textnb.cli.settings import output_options
 def command(models: tuple[str, ...], output: str, force: bool) -> None:
     """Join models into the one that training on all their documents would give.
 
-    The counts are exact. An auto model keeps the first model's blend until `calibrate` fits it again.
+    The counts are exact. An auto model fits its blend again if they have changed much.
 
     \b
     textnb merge january.textnb february.textnb -o winter.textnb

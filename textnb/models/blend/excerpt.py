@@ -1,5 +1,7 @@
 """Counts as the blend reads them: cut down to the features of some documents, or with some documents left out."""
 
+import math
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel
 from textnb.support.sparse import with_columns
 
+_SCORES_AT_ONCE = 1 << 20
 _BLOCK = 1 << 15  # cells whose members fit the processor's cache
 
 
@@ -26,6 +29,7 @@ class Excerpt(NamedTuple):
     text: Floats  # for each label, the sum of its cells
     documents: Array  # for each label
     unit: int
+    sizes: Floats | None = None  # the documents to which each label's counts are scaled, if any
     svm: Matrix | None = None  # weights with the shape of `cells`, for hybrid
 
     @classmethod
@@ -40,24 +44,30 @@ class Excerpt(NamedTuple):
         present = np.zeros(len(self.views), np.bool_)
         _mark(matrix.indices, present)
         wanted = np.flatnonzero(present)
-        columns, table = np.full(len(self.views), -1, np.int32), self._rows(wanted)
+        columns, table = np.full(len(self.views), -1, np.int32), self.take(wanted)
         if absent is not None:
             columns[wanted] = np.arange(len(wanted))
             table = table._without(absent, columns)
         counted = table.cells.indptr[1:] > table.cells.indptr[:-1]
         columns[wanted] = np.where(counted, np.cumsum(counted) - 1, -1)
-        table = table if counted.all() else table._rows(np.flatnonzero(counted))
+        table = table if counted.all() else table.take(np.flatnonzero(counted))
         return table, with_columns(matrix, columns, len(table.views))
 
-    def member_scores(self, matrix: Matrix) -> Array:
-        """Documents by labels by (views × members): the sum of each member's weights."""
-        cells, (document_count, label_count) = self.cells, (matrix.shape[0], len(self.documents))
-        weights = self._member_weights(0, cells.shape[0], self._scales())
-        scores = np.zeros((document_count, len(VIEWS), label_count, len(MEMBERS)), np.float32)
-        add_member_scores(
-            matrix.indices, matrix.indptr, self.views, CellArrays(weights, cells.indices, cells.indptr), scores
-        )
-        return scores.swapaxes(1, 2).reshape(document_count, label_count, len(VIEWS) * len(MEMBERS))
+    def less(self, cells: Matrix, documents: Array, text: Array | None = None) -> "Excerpt":
+        """`text` is that of all the features, if the table lacks some."""
+        text = _by_label(cells) if text is None else text
+        return self._replace(cells=self.cells - cells, text=self.text - text, documents=self.documents - documents)
+
+    def member_scores(self, matrix: Matrix) -> Iterator[Array]:
+        """The sum of each member's weights, a block at a time: documents by views by labels by members."""
+        cells, shape = self.cells, (len(VIEWS), len(self.documents), len(MEMBERS))
+        weights = CellArrays(self._member_weights(0, cells.shape[0], self._scales()), cells.indices, cells.indptr)
+        step = max(_SCORES_AT_ONCE // math.prod(shape), 1)
+        for start in range(0, matrix.shape[0], step):
+            bounds = matrix.indptr[start : start + step + 1]
+            scores = np.zeros((len(bounds) - 1, *shape), np.float32)
+            add_member_scores(matrix.indices, bounds, self.views, weights, scores)
+            yield scores
 
     def blended(self, mixture: Mixture) -> Matrix:
         """One weight for each cell: the sum of its members' weights, each times its share."""
@@ -71,22 +81,18 @@ class Excerpt(NamedTuple):
         blended = csr_array((values, cells.indices, cells.indptr), shape=cells.shape)
         return blended if self.svm is None else blended + self.svm * np.float32(mixture.svm_share)
 
-    def _rows(self, rows: Array) -> "Excerpt":
+    def take(self, rows: Array) -> "Excerpt":
         svm = None if self.svm is None else self.svm[rows]
         return self._replace(cells=self.cells[rows], views=self.views[rows], svm=svm)
 
     def _without(self, sample: Sample, columns: Array) -> "Excerpt":
         """`columns` gives this table's row for each of the sample's features, if it has one."""
-        rows, documents = sample.rows, self.documents.copy()
+        rows, documents = sample.rows, np.zeros_like(self.documents)
         amounts = (in_fixed_point(rows["weight"]) * self.unit).astype(np.int64) * rows["learnt"]
         matrix, sizes = with_columns(sample.matrix, columns, len(self.views)), amounts * rows["size"]
-        np.subtract.at(documents, sample.codes, amounts)
-        return self._replace(
-            cells=self.cells - summed_by_label(matrix, sample.codes, len(documents), sizes),
-            text=self.text
-            - np.bincount(sample.codes, sizes * np.diff(sample.matrix.indptr).astype(float), len(documents)),
-            documents=documents,
-        )
+        np.add.at(documents, sample.codes, amounts)
+        text = np.bincount(sample.codes, sizes * np.diff(sample.matrix.indptr).astype(float), len(documents))
+        return self.less(summed_by_label(matrix, sample.codes, len(documents), sizes), documents, text)
 
     def _member_weights(self, first: int, last: int, scales: Scales) -> Array:
         bounds = self.cells.indptr[first : last + 1]
@@ -96,9 +102,13 @@ class Excerpt(NamedTuple):
 
     def _scales(self) -> Scales:
         text, documents = np.maximum(self.text, 1), np.maximum(self.documents, 1).astype(np.float64)
+        factors = np.ones(len(text)) if self.sizes is None else self.sizes * self.unit / documents
+        text, documents = text * factors, documents * factors
         # A document of n features adds RESOLUTION × sqrt(n) in all, and RESOLUTION / sqrt(n) to each count.
         per_count = text.sum() / documents.sum() / RESOLUTION**2 / self.unit
-        return Scales(documents.sum() / self.unit, per_count, text.mean() / text, documents.mean() / documents)
+        return Scales(
+            documents.sum() / self.unit, per_count * factors, text.mean() / text, documents.mean() / documents
+        )
 
 
 @kernel

@@ -41,7 +41,7 @@ class CellArrays(NamedTuple):
 
 class Scales(NamedTuple):
     documents: float  # in all
-    per_count: float  # turns a count into documents of average length
+    per_count: Floats  # for each label, turns a count into documents of average length
     by_text: Floats  # for each label, evens out how much text it has
     by_documents: Floats  # for each label, evens out how many documents it has
 
@@ -56,8 +56,9 @@ def weigh(counts: CellArrays, scales: Scales, weights: Array) -> None:
             continue
         seen = balanced_sum = balanced_squares = 0.0
         for cell in range(start, end):
-            count = counts.values[cell] * scales.per_count
-            balanced = count * scales.by_text[uint64(counts.labels[cell])]
+            label = uint64(counts.labels[cell])
+            count = counts.values[cell] * scales.per_count[label]
+            balanced = count * scales.by_text[label]
             seen += count
             balanced_sum += balanced
             balanced_squares += balanced * balanced
@@ -67,7 +68,7 @@ def weigh(counts: CellArrays, scales: Scales, weights: Array) -> None:
         reliability = seen / (seen + 2)
         for cell in range(start, end):
             label = uint64(counts.labels[cell])
-            count = counts.values[cell] * scales.per_count
+            count = counts.values[cell] * scales.per_count[label]
             balanced = count * scales.by_text[label]
             # log P(feature | label) less a constant, with alpha 0.5 or 8 shared out by the labels' sizes.
             multinomial, smoothed = math.log(float32(1 + balanced / 0.5)), math.log(float32(1 + balanced / 8))

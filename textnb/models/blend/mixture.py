@@ -1,19 +1,19 @@
 """The few numbers that blend the members and calibrate the result, and how they are chosen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from textnb.labels import Labels
 from textnb.models.blend.members import MEMBERS, VIEWS
-from textnb.models.blend.regression import fitted_temper, softmax_regression, tempering
+from textnb.models.blend.regression import Contests, fitted_temper, softmax_regression, tempering
 from textnb.support.arrays import Array, Floats
 
 # What stands in when the documents are too few to choose: the multinomial member and its focused form, alike.
 _PLAIN = np.tile([0.4, 0.4, 0, 0, 0, 0, 0, 0], (len(VIEWS), 1))
+_MOST_BIASES = 400
 _LEAST_SPREAD = 0.03  # of a member's scores, so that one that barely moves is not magnified
-_HEAVIEST = 8  # times the median weight, so that a much-copied text does not decide the blend alone
 
 
 class Mixture(NamedTuple):
@@ -30,7 +30,7 @@ class Mixture(NamedTuple):
         return np.array([self.biases.get(name, 0.0) for name in labels.names])
 
     def factors(self, logits: Floats) -> Floats:
-        return tempering(logits, self.temper)
+        return tempering(logits.max(axis=1) - logits.mean(axis=1), self.temper)
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {"shares": self.shares.tolist()}
@@ -46,42 +46,47 @@ class Mixture(NamedTuple):
         return cls(shares, float(saved["svm_share"]), biases, (scale, taper))
 
 
-def fitted_mixture(scores: Array, labels: Labels, codes: Array, weights: Floats, log_priors: Floats) -> Mixture:
-    """From held-out scores: documents by labels by members, with the SVM's last if there is one."""
-    present, truth = np.unique(codes, return_inverse=True)
-    if len(present) < 2:
-        return Mixture.plain()
-    # A label with no document here would only be taught never to win.
-    scores, offset = scores.take(present, axis=1), log_priors[present]
-    scores -= scores.mean(axis=1, keepdims=True)
-    weights = _evened(weights, truth)
+def fitted_mixture(contests: Contests, names: Sequence[str], bias_count: int) -> tuple[Mixture, Floats]:
+    """And all the biases, of which the named labels have the first. The SVM's scores are last, if there is one."""
+    by_label = np.bincount(contests.codes[0], contests.weights, bias_count)
+    documents = by_label.sum()
     # Plain naive Bayes is trusted less the more documents there were in which it could have shown its worth.
-    plain = Mixture.plain(1 / (1 + (len(truth) - np.bincount(truth).max()) / 5))
-    trust = _trust(scores[:, :, : _PLAIN.size] @ _PLAIN.ravel().astype(np.float32), truth)
-    if not trust:
-        return plain
-    spreads = np.sqrt(np.einsum("dlm,dlm->m", scores, scores) / scores[:, :, 0].size + _LEAST_SPREAD**2)
-    scores /= spreads
-    shares, biases = softmax_regression(scores, offset, truth, weights, ridge=0.3 + (300 / len(truth)) ** 1.3)
-    scale, taper = fitted_temper(scores @ shares.astype(np.float32) + biases + offset, truth, weights)
-    shares *= trust / spreads
-    return Mixture(
+    plain = Mixture.plain(1 / (1 + (documents - by_label.max()) / 5))
+    if np.count_nonzero(by_label) < 2 or not (trust := _trust(contests, by_label)):
+        return plain, np.zeros(bias_count)
+    scores, crowds = contests.scores, contests.crowds
+    spreads = np.sqrt(np.einsum("mcd,mcd,cd->m", scores, scores, crowds) / crowds.sum() + _LEAST_SPREAD**2)
+    contests = contests._replace(scores=scores / spreads[:, None, None])
+    # With a document or two for each label, a free bias would learn those by heart.
+    ridge, bias_ridge = 0.3 + (300 / documents) ** 1.3, 1 + 5 * len(names) / documents
+    places = _bias_places(by_label, len(names))
+    shares, biases = softmax_regression(
+        contests._replace(codes=places[contests.codes]), places.max() + 1, ridge, bias_ridge
+    )
+    biases = biases[places]
+    scale, taper = fitted_temper(contests.logits(shares, biases), crowds, contests.weights)
+    shares, biases = trust * shares / spreads, trust * biases
+    mixture = Mixture(
         shares[: _PLAIN.size].reshape(_PLAIN.shape) + (1 - trust) * plain.shares,
         float(shares[_PLAIN.size :].sum()),
-        {labels.names[code]: float(trust * bias) for code, bias in zip(present, biases, strict=True)},
+        dict(zip(names, biases[: len(names)].tolist(), strict=True)),
         (trust * scale, trust * taper),
     )
+    return mixture, biases
 
 
-def _evened(weights: Floats, truth: Array) -> Floats:
-    """Each label keeps its share of the weight, and the mean is 1."""
-    capped = np.minimum(weights, _HEAVIEST * np.median(weights))
-    evened: Floats = capped * (np.bincount(truth, weights) / np.bincount(truth, capped))[truth] / weights.mean()
-    return evened
+def _bias_places(by_label: Array, named: int) -> Array:
+    """Those with most documents have a bias each, the named labels first, and the rest share one."""
+    order = np.lexsort((-by_label, np.arange(len(by_label)) >= named))
+    return np.minimum(np.argsort(order), _MOST_BIASES)
 
 
-def _trust(scores: Array, truth: Array) -> float:
-    """0 while the scores favour the true labels no more than chance might, and 1 from three standard errors."""
-    centred = scores - scores.mean(axis=0, dtype=np.float64)
-    gains = centred[np.arange(len(truth)), truth] - centred @ (np.bincount(truth) / len(truth))
-    return float(np.clip(gains.sum() / np.sqrt(gains @ gains + 1e-12) / 2 - 0.5, 0, 1))
+def _trust(contests: Contests, by_label: Array) -> float:
+    """0 while plain scores favour the true labels no more than chance might, and 1 from three standard errors."""
+    codes, amounts = contests.codes, contests.crowds * contests.weights
+    scores = np.tensordot(_PLAIN.ravel().astype(np.float32), contests.scores[: _PLAIN.size], 1)
+    sums, totals = (np.bincount(codes.ravel(), part.ravel()) for part in (amounts * scores, amounts))
+    above_usual = scores - (sums / np.maximum(totals, totals.mean()))[codes]  # a label that was seldom a rival has few
+    gains = above_usual[0] - np.average(above_usual, axis=0, weights=contests.crowds * by_label[codes] + 1e-12)
+    standard_errors = contests.weights @ gains / np.sqrt(contests.weights @ gains**2 + 1e-12)
+    return float(np.clip(standard_errors / 2 - 0.5, 0, 1))

@@ -1,4 +1,4 @@
-"""The model itself: counts, which stay exact through every change, and a blend, which stays as it was fitted."""
+"""The model itself: counts, which stay exact through every change, and a blend, which is kept in step with them."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,9 +11,11 @@ from textnb.encoded import Encoded, Terms
 from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.models.blend import crossfit, members
-from textnb.models.blend.calibration import Calibration
+from textnb.models.blend.crossfit import Crossfit, mixture_of, within
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.mixture import Mixture
+from textnb.models.blend.fit import Calibration, Fit, sizes_of
+from textnb.models.blend.history import History
+from textnb.models.blend.refit import refitted
 from textnb.models.blend.regression import fitted_temper, tempering
 from textnb.models.blend.sample import RESOLUTION, Budget, Sample, event_sizes, in_fixed_point
 from textnb.models.blend.scoring import Scaled, best_views, learnt_log_priors, plain_weights, scaled, summed
@@ -39,18 +41,17 @@ _FEW = 100
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BlendModel(Model):
-    quick: bool = False  # one blend from a small sample, and no record: enough to rank documents by
-    mixture: Mixture = field(default_factory=Mixture.plain)
+    quick: bool = False  # one blend from a small sample, and no calibration: enough to rank documents by
+    history: History = field(default_factory=History)
     svm: Matrix | None = None  # features by labels
-    record: Calibration | None = None
 
     @property
     def is_hybrid(self) -> bool:
         return self.name == "hybrid"
 
     @property
-    def calibration(self) -> Calibration | None:
-        return self.record
+    def calibration(self) -> Calibration:
+        return self._suiting.calibration if self._suiting else Calibration()
 
     @property
     def why_fixed(self) -> str | None:
@@ -69,16 +70,18 @@ class BlendModel(Model):
         return Tally(Counts.tally(events, replace(targets, weights=weights)))
 
     def sample_budget(self, kind: ChangeKind) -> Budget | None:
-        if kind not in ("train", "calibrate"):
+        if kind == "forget":
             return None
+        if kind == "learn":
+            return crossfit.FIT_BUDGET
         return crossfit.QUICK_BUDGET if self.quick else SVM_BUDGET if self.is_hybrid else crossfit.BLEND_BUDGET
 
     def fitted(self, memory: Memory, change: Change) -> Self:
-        model = super().fitted(memory, change)
+        model = super().fitted(memory, Change())
         if change.kind == "calibrate":
             return model._fitted_to(model._to_calibrate_on(change.sample))
         if change.kind != "train":
-            return model
+            return model if self.quick else model._following(self.memory, change)
         if len(model.labels) > max(_MOST_LONE_LABELS, 0.95 * len(memory.fingerprints)):
             raise TextnbError(
                 f"{len(memory.fingerprints):,} documents have {len(model.labels):,} different labels, which so look "
@@ -87,14 +90,16 @@ class BlendModel(Model):
         assert change.sample is not None
         model = model._fitted_to(change.sample.against(memory))
         if memory.machine_taught:  # its labels echo the sample's, which so cannot show how sure to be
-            return replace(model, mixture=model.mixture._replace(temper=(0.0, 0.0)))
+            return model._with_temper((0.0, 0.0), model.calibration)
         return model
 
     def tempered(self, log_probabilities: Floats, targets: Targets, fair: Array) -> Self:
-        temper = fitted_temper(log_probabilities, targets.codes, np.ones(len(targets)))
-        logs = log_normalised(log_probabilities * tempering(log_probabilities, temper)[:, None])
-        record = self._record_of(logs[fair], targets.codes[fair], np.zeros(len(fair), np.bool_))
-        return replace(self, mixture=self.mixture._replace(temper=temper), record=record)
+        logits, count = log_probabilities - log_probabilities.mean(axis=1, keepdims=True), len(self.labels)
+        truth_first = logits[np.arange(len(targets)), (targets.codes + np.arange(count)[:, None]) % count]
+        temper = fitted_temper(truth_first, np.ones_like(truth_first), np.ones(len(targets)))
+        logs = log_normalised(logits * tempering(logits.max(axis=1), temper)[:, None])
+        found = Outcomes.of(self.labels, logs, targets).take(fair)
+        return self._with_temper(temper, Calibration(found.confidence, found.right, np.zeros(len(fair), np.bool_)))
 
     def scores(self, encoded: Encoded) -> Floats:
         return self._scaled(encoded.words).scores + self._prior_shift
@@ -123,23 +128,20 @@ class BlendModel(Model):
         sample = sample.in_families(folds.families[_rows_of(sample.rows["fingerprint"], fingerprints)])
         fold_of = folds.fold_of[_rows_of(sample.rows["fingerprint"], fingerprints)]
         judged = np.flatnonzero(fold_of != NOT_JUDGED)
-        svm_sums = fitted_svm(sample, model._table.views)[1][judged] if self.is_hybrid else None
+        svm_sums = fitted_svm(sample, model._counts.views)[1][judged] if self.is_hybrid else None
         sample = sample if len(judged) == len(sample) else sample.take(judged)
-        if self.quick:
-            logs, _ = crossfit.judged(model._table, sample, self.mixture, fold_of[judged])
-        else:
-            logs, _ = crossfit.held_out(model._table, sample, svm_sums, fold_of[judged])
-        logs = log_normalised(logs + model._prior_shift)[
-            _rows_of(fingerprints[folds.judged], sample.rows["fingerprint"])
-        ]
-        return HeldOut(Outcomes.of(model.labels, logs, examples.targets[folds.judged]), folds.method)
+        mixture = self._fit.mixture if self.quick else None
+        outcomes, _ = Crossfit(model._counts, sample, svm_sums).judged(fold_of[judged], model._prior_shift, mixture)
+        # A text may have a row under each of several labels.
+        wanted = (fingerprints + examples.targets.codes.astype(np.uint64))[folds.judged]
+        rows = _rows_of(wanted, sample.rows["fingerprint"] + sample.codes.astype(np.uint64))
+        return HeldOut(outcomes.take(rows), folds.method)
 
     def telling_features(self, most: int) -> dict[str, list[str]]:
         return telling_words(self.memory, most, one=RESOLUTION / 10)  # what a usual document adds for each feature
 
     def facts(self) -> dict[str, Any]:
-        assert self.record
-        right = self.record.right
+        right = self.calibration.right
         return {
             "members": [*members.MEMBERS, "SVM"] if self.is_hybrid else list(members.MEMBERS),
             "views": list(members.VIEWS),
@@ -148,25 +150,22 @@ class BlendModel(Model):
         }
 
     def to_saved(self, order: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        assert self.record, "only a fitted blend is saved"
-        record, arrays = self.record.to_saved()
+        header, arrays = self.history.to_saved()
         if self.svm is not None:
             svm = self.svm[order]
             arrays |= {"svm_row_lengths": np.diff(svm.indptr), "svm_labels": svm.indices, "svm_weights": svm.data}
-        return {"blend": {"mixture": self.mixture.to_json(), "calibration": record}}, arrays
+        return {"blend": header}, arrays
 
     def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        model, saved = super().fitted(memory, Change()), header["blend"]
-        svm, record = None, Calibration.from_saved(saved["calibration"], arrays)
+        model, svm = super().fitted(memory, Change()), None
         if "svm_weights" in arrays:
             bounds = narrowed(bounds_of(arrays["svm_row_lengths"]))
             svm = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), memory.counts.cells.shape)
             svm.check_format()
-            same_labels = sorted(record.labels) == sorted(model.labels.names)
-            if arrays["svm_row_lengths"].min(initial=0) < 0 or not (same_labels and np.isfinite(svm.data).all()):
+            if arrays["svm_row_lengths"].min(initial=0) < 0 or not np.isfinite(svm.data).all():
                 raise ValueError("its SVM is inconsistent")
-            svm = svm[:, np.argsort(model.labels.places(record.labels))]  # saved labels may sort anew
-        return replace(model, mixture=Mixture.from_json(saved["mixture"]), svm=svm, record=record)
+            svm = svm[:, np.argsort(model.labels.places(header["counts"]["labels"]))]  # saved labels may sort anew
+        return replace(model, history=History.from_saved(header["blend"], arrays, memory), svm=svm)
 
     def _to_calibrate_on(self, sample: Sample | None) -> Sample:
         if not sample:
@@ -185,54 +184,97 @@ class BlendModel(Model):
 
     def _fitted_to(self, sample: Sample) -> Self:
         """With a blend fitted to the sample, and an SVM if it needs one."""
-        record = self._record_of(np.zeros((0, 1)), sample.codes[:0], np.zeros(0, np.bool_))
+        fit = Fit.plain(self.memory)
+        unfitted = replace(self, history=History((fit,)))
         if len(self.labels) < 2 or not len(sample):
-            return replace(self, record=record)
+            return unfitted
         svm, svm_sums = self.svm, None
         if svm is not None:
             svm_sums = summed(plain_weights(svm), sample.matrix).astype(np.float32)
         elif self.is_hybrid:
-            svm, svm_sums = fitted_svm(sample := svm_head(sample), self._table.views)
-        if len(head := sample.head(crossfit.BLEND_BUDGET)) < len(sample):
+            svm, svm_sums = fitted_svm(sample := svm_head(sample), self._counts.views)
+        if len(head := sample.head(within(crossfit.BLEND_BUDGET, len(self.labels)))) < len(sample):
             sample = sample.take(head)
         if len(kept := sample.unechoed(self.memory)) < len(sample):
             sample = sample.take(kept)
-        table, svm_sums = self._table._replace(svm=None), None if svm_sums is None else svm_sums[kept]
-        fair = np.flatnonzero(sample.rows["fair"])
-        fair = fair[np.unique(sample.rows["family"][fair], return_index=True)[1]]  # a family is one piece of evidence
-        if len(fair) and not self.quick:
-            logs, unsure = crossfit.held_out(table, sample, svm_sums, sample.folds(2 * crossfit.FOLDS))
-            record = self._record_of(log_normalised(logs + self._prior_shift)[fair], sample.codes[fair], unsure[fair])
-        return replace(self, mixture=crossfit.fit(table, sample, svm_sums), svm=svm, record=record)
+        if not len(sample):
+            return replace(unfitted, svm=svm)
+        crossfitting = Crossfit(self._counts, sample, None if svm_sums is None else svm_sums[kept])
+        sheet = crossfitting.scored(fit.sizes)
+        if (fair := sample.witnesses()).any() and not self.quick:
+            found, unsure = crossfitting.judged(sample.folds(2 * crossfit.FOLDS), self._prior_shift)
+            fit = fit._replace(calibration=Calibration(found.confidence[fair], found.right[fair], unsure[fair]))
+        history = History((fit._replace(mixture=mixture_of(sheet)),))
+        if not self.why_fixed:
+            history = history.with_sheets(sheet).trimmed(fit.sizes)
+        return replace(self, history=history, svm=svm)
 
-    def _record_of(self, logs: Floats, truth: Array, unsure: Flags) -> Calibration:
-        return Calibration.of(logs, truth, unsure, self.memory.counts, self.memory.fingerprints)
+    def _following(self, before: Memory, change: Change) -> Self:
+        """After a learn, forget or merge: with the scoresheets up to date, and a new fit if no old one suits."""
+        history, memory = self.history, self.memory
+        if change.kind == "forget":
+            history = history.without_forgotten(before, memory)
+        if isinstance(other := change.other, BlendModel):
+            history = history.with_sheets(*other.history.sheets)
+            if not self._suiting and other.history.suiting(memory):
+                history = history._replace(fits=other.history.fits)
+        if len(self.labels) < 2:
+            return replace(self, history=history)
+        suiting = history.suiting(memory)
+        fit = suiting or Fit.plain(memory)
+        table = self._table_for(fit)
+        if change.sample and tuple(fit.sizes) == self.labels.names and (new := change.sample.new_to(memory)):
+            history = history.with_sheets(Crossfit(table, new).scored(fit.sizes))
+        if not suiting:
+            history = history.with_fit(refitted(memory, table, history.sheets, self._prior_shift))
+        return replace(self, history=history.trimmed(fit.sizes))
+
+    def _with_temper(self, temper: tuple[float, float], calibration: Calibration) -> Self:
+        fit = self._fit._replace(mixture=self._fit.mixture._replace(temper=temper), calibration=calibration)
+        return replace(self, history=self.history._replace(fits=(fit,)))
+
+    def _table_for(self, fit: Fit) -> Excerpt:
+        """A mixture holds only for the sizes that it was fitted to, so each label's counts are scaled back to those."""
+        sizes = [fit.sizes.get(name, size) for name, size in sizes_of(self.memory.counts).items()]
+        return self._counts._replace(sizes=np.array(sizes), svm=self.svm)
 
     def _scaled(self, words: Matrix) -> Scaled:
         weights, rows = self._weights_for(words)
-        return scaled(summed(weights, rows), words, self._table, self.mixture, self.labels)
+        return scaled(summed(weights, rows), words, self._table, self._fit.mixture, self.labels)
+
+    @cached
+    def _suiting(self) -> Fit | None:
+        return self.history.suiting(self.memory)
+
+    @cached
+    def _fit(self) -> Fit:
+        return self._suiting or self.history.fits[-1]
+
+    @cached
+    def _counts(self) -> Excerpt:
+        return Excerpt.of(self.memory.counts, _views_of(self.memory.vocabulary))
 
     @cached
     def _table(self) -> Excerpt:
-        return Excerpt.of(self.memory.counts, _views_of(self.memory.vocabulary))._replace(svm=self.svm)
+        return self._table_for(self._fit)
 
     @cached
     def _prior_shift(self) -> Floats:
         """Calibrated odds hold for the learnt priors; Bayes' rule moves them to any others."""
         if self.priors is None:
             return np.zeros(len(self.labels))
-        return self.log_priors - learnt_log_priors(self._table)
+        return self.log_priors - learnt_log_priors(self._counts)
 
     @cached
     def _all_weights(self) -> Weights:
-        return plain_weights(self._table.blended(self.mixture)).padded()
+        return plain_weights(self._table.blended(self._fit.mixture)).padded()
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weights, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""
         if "_all_weights" in vars(self) or matrix.nnz * _FEW > self.memory.counts.cells.nnz:
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
-        return plain_weights(table.blended(self.mixture)), rows
+        return plain_weights(table.blended(self._fit.mixture)), rows
 
 
 def _views_of(vocabulary: Vocabulary) -> Array:

@@ -14,7 +14,7 @@ from textnb.models import fingerprints as prints
 from textnb.models.counts import FIXED_POINT
 from textnb.models.folds import dealt, shuffled_families
 from textnb.models.memory import Memory
-from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.arrays import Array, Flags, Floats, Matrix
 from textnb.support.families import MOST_VARIANTS
 from textnb.support.sparse import with_columns
 from textnb.text.likeness import KEYS
@@ -110,12 +110,22 @@ class Sample:
         """In the memory's labels and in families, with what the memory knows of each row."""
         sample = self.relabelled(memory.counts.labels)
         rows = sample.rows
-        labelled = prints.labelled(rows["fingerprint"], Targets.of(sample.labels, sample.codes, rows["weight"]))
+        labelled = sample.labelled()
         rows["learnt"] = prints.copies(memory.fingerprints, labelled)
         rows["fair"] &= prints.copies(memory.picked, labelled) == 0
         if memory.machine_taught:
             rows["fair"] &= rows["learnt"] == 0
         return sample.in_families(shuffled_families(rows["fingerprint"], rows["likeness"]))
+
+    def labelled(self) -> Array:
+        """The fingerprints that a memory has for these rows."""
+        return prints.labelled(self.rows["fingerprint"], Targets.of(self.labels, self.codes, self.rows["weight"]))
+
+    def witnesses(self) -> Flags:
+        """Marks the first fair row of each family, since a family is one piece of evidence."""
+        fair, marks = np.flatnonzero(self.rows["fair"]), np.zeros(len(self), np.bool_)
+        marks[fair[np.unique(self.rows["family"][fair], return_index=True)[1]]] = True
+        return marks
 
     def in_families(self, families: Array) -> "Sample":
         order = np.argsort(families, kind="stable")
@@ -136,6 +146,12 @@ class Sample:
         echoed = (outside & (learnt <= MOST_VARIANTS))[which].any(axis=1)
         echoed |= keys.any(axis=1) & (outside[which] | (keys == 0)).all(axis=1)
         return np.flatnonzero(~np.isin(self.rows["family"], self.rows["family"][echoed]))
+
+    def new_to(self, memory: Memory) -> "Sample":
+        """Of documents that it has just learnt, those of which it had no copy or near-copy before."""
+        sample = self.against(memory)
+        kept = sample.unechoed(memory)
+        return sample.take(kept[sample.rows["learnt"][kept] == sample.rows["copies"][kept]])
 
     def folds(self, count: int) -> Array:
         return dealt(self.rows["family"], self.codes, count)

@@ -1,0 +1,126 @@
+"""Fitting a blend again with no documents at hand, from the scoresheets of those that came before.
+
+Each sheet was scored on counts of its own sizes, so it has biases of its own, and tells only how to share out the
+members. The biases for today's counts come from today's sheet and from mock documents.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from textnb.models.blend.crossfit import FOLDS
+from textnb.models.blend.excerpt import Excerpt
+from textnb.models.blend.fit import LEAST_SIZE, Calibration, Fit, side_by_side
+from textnb.models.blend.mixture import fitted_mixture
+from textnb.models.blend.mock import mock_rows
+from textnb.models.blend.regression import Contests, softmax, tempering
+from textnb.models.blend.scoresheet import Rows, Scoresheet
+from textnb.models.memory import Memory
+from textnb.support.arrays import Floats
+from textnb.support.threads import in_order, single_threaded_algebra
+
+_MOCK_WEIGHT = 200  # in all, as a number of real documents
+_HALVING = 2_000  # real documents that halve it
+_MOST_MOCK_WEIGHT = 0.15  # of each
+_MOCKS_TO_A_REAL = 3
+LEAST_WORTH = 0.02
+_LEAST_FRESHNESS = 0.2
+_MOST_MIX_GAP = 0.15  # the share of a sheet's rows that would have to change label
+
+
+@single_threaded_algebra()
+def refitted(memory: Memory, table: Excerpt, sheets: Sequence[Scoresheet], prior_shift: Floats) -> Fit:
+    """`table` has the memory's counts, at their own sizes."""
+    fit, parts, vouching = Fit.plain(memory), list[Contests](), dict[int, Scoresheet]()
+    sizes, bias_count = fit.sizes, len(fit.sizes)
+    for sheet in sheets:
+        if (weight := worth(sheet, sizes)) < LEAST_WORTH:
+            continue
+        if _can_vouch(sheet, sizes, memory):
+            vouching[sum(len(part.weights) for part in parts)] = sheet
+        part = sheet.contests(lopsided=True)
+        if not sheet.has_sizes(sizes):
+            part = part._replace(codes=part.codes + bias_count)
+            bias_count += len(sheet.sizes)
+        parts.append(part._replace(weights=part.weights * weight))
+    real_rows, real_weight = sum(len(it.weights) for it in parts), sum(it.weights.sum() for it in parts)
+    if mocks := list(mock_rows(table, 1 + int(np.count_nonzero(np.diff(memory.fingerprints))))):
+        part = _every_label(sizes, mocks, sheets).contests(lopsided=True)
+        in_all = _MOCK_WEIGHT / (1 + real_weight / _HALVING)
+        parts.append(part._replace(weights=part.weights * min(in_all / len(part.weights), _MOST_MOCK_WEIGHT)))
+    if not parts:
+        return fit
+    contests = Contests.joined(parts)
+    if real_weight:  # rows that are worth less than others are still evidence, and a fit with little is timid
+        contests = contests._replace(weights=contests.weights * min(real_rows / real_weight, 2))
+    fit = fit._replace(mixture=fitted_mixture(contests, list(sizes), bias_count)[0])
+    if not vouching:
+        return fit
+    shifts = dict(zip(sizes, np.maximum(prior_shift, -1e3), strict=True))
+    return fit._replace(calibration=_calibration(contests, bias_count, vouching, shifts))
+
+
+def _every_label(sizes: Mapping[str, float], mocks: Sequence[Rows], sheets: Sequence[Scoresheet]) -> Scoresheet:
+    """Today's real rows, if their labels are too few to count alone, and mocks. Each label weighs the same."""
+    real = [sheet.rows for sheet in sheets if sheet.has_sizes(sizes) and _variety(sheet) < 0.5]
+    rows = Rows.joined([*mocks, *(rows._replace(weights=np.sign(rows.weights) * _MOCKS_TO_A_REAL) for rows in real)])
+    by_label = np.maximum(np.bincount(rows.codes[0], rows.weights), 1)
+    return Scoresheet(sizes, rows._replace(weights=rows.weights / by_label[rows.codes[0]]))
+
+
+def _calibration(
+    contests: Contests, bias_count: int, vouching: Mapping[int, Scoresheet], prior_shifts: Mapping[str, float]
+) -> Calibration:
+    """Judge the sheets' fair rows, each by a mixture fitted without its fold. A key is where a sheet's rows start."""
+    folds, unsure = np.full(len(contests.weights), -1), np.zeros(len(contests.weights), np.bool_)
+    shifts = np.zeros(contests.codes.shape)
+    for start, sheet in vouching.items():
+        rows, span = sheet.rows, slice(start, start + sheet.length)
+        folds[span], unsure[span] = np.where(rows.fair, (rows.fingerprints % FOLDS).astype(int), -1), rows.unsure
+        shifts[: len(rows.codes), span] = np.array([prior_shifts[name] for name in sheet.sizes])[rows.codes]
+
+    def judge(fold: int) -> Calibration:
+        inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        mixture, biases = fitted_mixture(contests.take(outside), list(prior_shifts), bias_count)
+        judged = contests.take(inside)
+        logits = judged.logits(mixture.shares.ravel(), biases)
+        logits = logits * tempering(logits.max(axis=0), mixture.temper) + shifts[:, inside]
+        confidence = (softmax(logits, judged.crowds)[0] / np.maximum(judged.crowds, 1)).max(axis=0)
+        return Calibration(confidence, logits[0] > logits[1:].max(axis=0), unsure[inside])
+
+    return Calibration._make(map(np.concatenate, zip(*in_order(judge, range(FOLDS)), strict=True)))
+
+
+def worth(sheet: Scoresheet, sizes: Mapping[str, float]) -> float:
+    """The weight of each of its rows in a fit to these sizes."""
+    return _variety(sheet) * _freshness(sheet, sizes)
+
+
+def _variety(sheet: Scoresheet) -> float:
+    """0 for rows of one label, which cannot show what sets labels apart, and 1 for rows as varied as their counts."""
+    found, sizes = np.bincount(sheet.rows.codes[0]), np.array(list(sheet.sizes.values()))
+    if np.count_nonzero(found) < 2:
+        return 0.0
+    # The chances that two rows, and that two of the documents counted, have one label.
+    in_rows, in_counts = found @ (found - 1) / sheet.length / (sheet.length - 1), sizes @ sizes / sizes.sum() ** 2
+    return 1.0 if in_rows <= in_counts else float((1 / in_rows - 1) / (1 / in_counts - 1))
+
+
+def _freshness(sheet: Scoresheet, sizes: Mapping[str, float]) -> float:
+    """1 if the labels have the sizes that scored the sheet, and a half if they have doubled or halved."""
+    then, now = side_by_side(sheet.sizes, sizes)
+    return float(np.exp(-np.average(np.abs(np.log((then + 1) / (now + 1))), weights=now)))
+
+
+def _can_vouch(sheet: Scoresheet, sizes: Mapping[str, float], memory: Memory) -> bool:
+    """Whether its rows stand for the documents to come, and were scored on counts like today's but no better."""
+    if memory.machine_taught or _freshness(sheet, sizes) < _LEAST_FRESHNESS:
+        return False
+    then, now = side_by_side(sheet.sizes, sizes)
+    if not (then.all() and now.all()) or (now + 2 < LEAST_SIZE * (then + 2)).any():
+        return False
+    found = np.bincount(sheet.rows.codes[0, sheet.rows.fair], minlength=len(sizes))
+    expected = np.array([sizes[name] for name in sheet.sizes]) / now.sum() * found.sum()
+    gap = np.maximum(np.abs(found - expected) - np.sqrt(expected), 0).sum() / 2  # beyond what chance gives
+    picked = len(memory.picked) / len(memory.fingerprints)  # these change the counts' mix, but not the corpus's
+    return bool(gap < (_MOST_MIX_GAP + picked) * found.sum())
