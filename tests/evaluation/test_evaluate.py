@@ -61,13 +61,14 @@ def test_a_model_of_a_matrix_can_be_evaluated():
     assert textnb.evaluate(model, [[1, 0], [0, 1], [3, 0]], ["a", "b", "b"]).mistakes == [("b", "a", 1)]
 
 
-def test_many_labels_need_no_table_of_labels_or_documents_by_labels():
+def test_many_labels_need_no_table_of_labels_or_documents_by_labels(monkeypatch):
+    monkeypatch.setenv("TEXTNB_THREADS", "2")  # each thread holds the scores of some documents
     labels = [f"l{number}" for number in range(19_000)]
     classifier = textnb.Classifier("multinomial").fit([f"{label} one" for label in labels], labels)
-    texts = [f"{label} two" for label in labels[1:4001]]
+    texts = [f"{label} two" for label in labels[1:10_001]]
     tracemalloc.start()
     try:
-        found = textnb.evaluate(classifier, texts, ["l0", *labels[2:4001]]).to_json()
+        found = textnb.evaluate(classifier, texts, ["l0", *labels[2:10_001]]).to_json()
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
