@@ -153,12 +153,13 @@ def test_a_format_1_model_grows(made):
     made.assert_as_afresh(classifier, made.all)
 
 
-def test_a_format_1_model_that_had_changed_promises_nothing(tmp_path):
+def test_a_format_1_model_that_had_changed_is_fitted_again_and_promises_nothing(tmp_path):
     header, arrays = read_model(FORMAT_1)
     header["blend"]["calibration"]["documents"] -= 5
+    header["blend"]["mixture"]["biases"]["ham"] = 50  # as wrong as learning could leave it
     write_model(tmp_path / "m", header, arrays)
-    classifier, texts = textnb.load(tmp_path / "m"), ["win a prize", "lunch today?"]
-    assert np.array_equal(classifier.predict_proba(texts), textnb.load(FORMAT_1).predict_proba(texts))
+    classifier = textnb.load(tmp_path / "m")
+    assert classifier.predict(["Claim your free prize now", "see you at lunch"]).tolist() == ["spam", "ham"]
     with pytest.raises(TextnbError, match="calibrate"):
         threshold_for(classifier, 0.5)
 

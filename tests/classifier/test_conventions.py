@@ -1,5 +1,6 @@
 """What scikit-learn's and pandas' users take for granted."""
 
+import inspect
 import pickle
 
 import numpy as np
@@ -81,3 +82,12 @@ def test_the_error_for_an_untrained_model_can_cross_processes():
         Classifier().predict(["win"])
     again = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(again, exceptions.NotFittedError) and str(again) == str(caught.value)
+
+
+@pytest.mark.parametrize("name", textnb.__all__)
+def test_a_public_name_documents_each_parameter(name):
+    """Result types are left out, since users do not make them, and their fields have comments."""
+    public, docs = getattr(textnb, name), inspect.getdoc(getattr(textnb, name))
+    assert docs
+    if (inspect.isfunction(public) or hasattr(public, "get_params")) and "parameters are those of" not in docs:
+        assert [parameter for parameter in inspect.signature(public).parameters if parameter not in docs] == []

@@ -90,7 +90,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 def main() -> NoReturn:
     # Imports make many objects and little garbage. Searching them, then and at exit, is a fifth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin while the command starts
     for stream in sys.stdout, sys.stderr:

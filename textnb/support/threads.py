@@ -16,12 +16,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limiting = threading.Lock()
+_working_out: dict[tuple[int, str], threading.Lock] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_working_out.clear)
 
 
 class cached(Generic[Result]):
-    """`functools.cached_property` without the lock that it has in Python 3.11.
+    """Like `functools.cached_property`, but threads wait only for one that is working out the same value.
 
-    That lock is shared by all instances, so threads would take turns, and a forked child could find it held for ever.
+    In Python 3.11 that has one lock for all instances, which a forked child could find held for ever; later, none.
     """
 
     def __init__(self, method: Callable[[Any], Result]) -> None:
@@ -30,7 +33,14 @@ class cached(Generic[Result]):
     def __get__(self, instance: object, owner: type | None = None) -> Result:
         if instance is None:
             return cast(Result, self)
-        return cast(Result, vars(instance).setdefault(self._method.__name__, self._method(instance)))
+        name, values = self._method.__name__, vars(instance)
+        with _working_out.setdefault((id(instance), name), threading.Lock()):
+            try:
+                if name not in values:
+                    values[name] = self._method(instance)
+            finally:
+                _working_out.pop((id(instance), name), None)
+        return cast(Result, values[name])
 
 
 def wait_for_before_fork(acquire: Callable[[], object], release: Callable[[], object]) -> None:

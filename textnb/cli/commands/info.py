@@ -38,6 +38,8 @@ def command(model: str, top: int, as_json: bool) -> None:
         )
     say()
     gap, *header = (", ", "rows", "most telling values") if columns else (" ", "documents", "most telling words")
+    if any(size % 1 for size in sizes.values()):
+        header[0] = "weight"
     rows = ([label, f"{size:,}", gap.join(words[label])] for label, size in sizes.items())
     say_table(["label", *header], rows, align="<><")
 

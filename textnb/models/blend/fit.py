@@ -62,10 +62,10 @@ class Fit(NamedTuple):
 
     @classmethod
     def from_format_1(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], counts: Counts) -> "Fit":
-        """It has no sizes. If its counts have changed since the fit, it stays in use but suits and promises nothing."""
+        """It has no sizes. If its counts have changed since the fit, it suits none, and a new one is made."""
         sizes, then = sizes_of(counts), header["calibration"]
         fit = cls.from_saved({"mixture": header["mixture"], "sizes": sizes}, arrays)
-        if set(then["labels"]) == set(sizes) and np.isclose(then["documents"], sum(sizes.values()), rtol=0.01):
+        if set(then["labels"]) == set(sizes) and np.isclose(then["documents"], sum(sizes.values()), rtol=0.05):
             return fit
         return fit._replace(witnesses=fit.witnesses[:0])
 

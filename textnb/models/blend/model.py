@@ -165,7 +165,10 @@ class BlendModel(Model):
             if arrays["svm_row_lengths"].min(initial=0) < 0 or not np.isfinite(svm.data).all():
                 raise ValueError("its SVM is inconsistent")
             svm = svm[:, np.argsort(model.labels.places(header["counts"]["labels"]))]  # saved labels may sort anew
-        return replace(model, history=History.from_saved(header["blend"], arrays, memory), svm=svm)
+        model = replace(model, history=History.from_saved(header["blend"], arrays, memory), svm=svm)
+        if model._suiting or self.is_hybrid or "fits" in header["blend"]:
+            return model
+        return model._following(memory, Change("learn"))  # format 1 left a blend as it was, whatever was learnt
 
     def _to_calibrate_on(self, sample: Sample | None) -> Sample:
         if not sample:
@@ -224,6 +227,8 @@ class BlendModel(Model):
         fit = suiting or Fit.plain(memory)
         table = self._table_for(fit)
         if change.sample and tuple(fit.sizes) == self.labels.names and (new := change.sample.new_to(memory)):
+            if suiting:  # no more than this would be kept for a later fit
+                new = new.take(new.head(crossfit.QUICK_BUDGET))
             history = history.with_sheets(Crossfit(table, new).scored(fit.sizes))
         if not suiting:
             history = history.with_fit(refitted(memory, table, history.sheets, self._prior_shift))
