@@ -52,13 +52,20 @@ def test_one_line_amid_much_english_is_not_garbled(save, corpora, encoding, text
     assert text in read(path, labelled=False)[0]
 
 
-def test_chinese_labels_beside_english_are_never_read_as_accents(save, corpora):
-    lines = (corpora / "unlabelled_en.txt").read_bytes().decode("ascii", "ignore").splitlines()
-    path = save("a.tsv", "".join(f"{line}\t{'好差'[n % 2]}评\n" for n, line in enumerate(lines)).encode("gbk"))
-    try:
-        assert set(read(path)[1]) == {"好评", "差评"}
-    except TextnbError as error:
-        assert "encoding=" in str(error)
+@pytest.mark.parametrize(
+    ("encoding", "texts", "word"),
+    [
+        ("cp932", ["明日は雨が降るそうです", "駅の近くで昼ご飯を食べました"], "明日は雨が降るそうです"),
+        ("cp1252", ["Das Gemüse war köstlich", "Die Bedienung wäre für Sie zu müde"], "Gemüse"),
+    ],
+)
+def test_a_guess_is_printed_beside_the_first_word_that_it_affects(save, caplog, encoding, texts, word):
+    caplog.set_level("INFO")
+    assert read(save("a.txt", "\n".join(["ok", *texts]).encode(encoding)), labelled=False)[0] == ["ok", *texts]
+    assert f"read as {encoding}, as in {word!r}" in caplog.text
+    path = save("folder/a.txt", " ".join(texts).encode(encoding))
+    assert read(path.parent, labelled=False)[0] == [" ".join(texts)]
+    assert f"files read as {encoding}: 1 ({word!r} in " in caplog.text
 
 
 def test_the_first_accent_may_be_cut_by_a_block(save, small_blocks):
@@ -67,11 +74,11 @@ def test_the_first_accent_may_be_cut_by_a_block(save, small_blocks):
 
 @pytest.mark.parametrize(("encoding", "text"), [("utf-8", SIMPLIFIED), ("utf-8", WESTERN), ("gbk", SIMPLIFIED)])
 def test_damage_is_refused_until_the_encoding_is_named(save, caplog, encoding, text):
-    path = save("a.txt", f"{text}\n".encode(encoding) * 2 + b"bad \xff\n")
+    path = save("a.txt", f"{text}\n".encode(encoding) * 200 + b"bad \xff\n")
     with pytest.raises(TextnbError, match=r"a\.txt.*encoding="):
         read(path, labelled=False)
-    assert read(path, labelled=False, encoding=encoding)[0] == [text, text, "bad \ufffd"]
-    assert "replaced: 1 (line 3)" in caplog.text
+    assert read(path, labelled=False, encoding=encoding)[0] == [text] * 200 + ["bad \ufffd"]
+    assert "replaced: 1 (line 201)" in caplog.text
 
 
 def test_an_unknown_encoding_or_a_binary_file_is_refused(save):

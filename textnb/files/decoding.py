@@ -2,69 +2,44 @@
 
 import codecs
 import re
-from typing import NamedTuple
 
 from textnb.errors import TextnbError
 
-_SAMPLE_BYTES = 200_000
-# chardet's scores grow with the evidence, so a guess is judged by its lead over the next different reading.
-_LEAST_SCORE, _LEAST_LEAD = 0.02, 1.5
-_LEAST_WESTERN_SCORE = 0.005
-# Amid much English, chardet takes any other script for Windows-1252.
-_LONG_ASCII = re.compile(rb"(?<![\0-\x7f])([\0-\x7f]{40})[\0-\x7f]+([\0-\x7f]{40})")
+_AFFECTED_WORD = re.compile(r"\w{0,12}[^\0-\x7f]\w{0,12}")
 
 
-class Guess(NamedTuple):
-    encoding: str | None  # None: the bytes are not text
-    sure: bool
+def guess_encoding(data: bytes) -> str | None:
+    """chardet's answer, which is None for bytes that are not text."""
+    import chardet  # slow to load
+
+    # Latin-9 would win over Windows-1252, and has control codes where that has quotes and dashes.
+    return chardet.detect(data, prefer_superset=True, compat_names=False, exclude_encodings=["iso8859-15"])["encoding"]
 
 
-def guess_encoding(data: bytes) -> Guess:
-    """The encoding of `data`, which may stop in the middle of a character."""
-    if not is_wide(data):
-        if _is_mostly_utf8(data):
-            return Guess("utf-8", True)
-        data = _LONG_ASCII.sub(rb"\1 \2", data)
-    sample = data[:_SAMPLE_BYTES]
-    import chardet
-
-    best, *others = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        compat_names=False,
-    )
-    encoding, score = best["encoding"], best["confidence"]
-    if encoding is None:
-        return Guess(None, False)
-    reading = sample.decode(encoding, "replace")
-    if reading == sample.decode("cp1252", "replace"):  # never far ahead, as its rivals differ in a few letters
-        runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]  # accents seldom come four in a row
-        return Guess("cp1252", score >= _LEAST_WESTERN_SCORE and 4 * sum(n for n in runs if n > 3) <= sum(runs))
-    rivals = (other for other in others if sample.decode(other["encoding"] or "ascii", "replace") != reading)
-    rival = next((other["confidence"] for other in rivals), 0.0)
-    return Guess(encoding, score >= max(_LEAST_SCORE, _LEAST_LEAD * rival))
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """One damaged byte would make chardet rule UTF-8 out, and all the rest would be garbled."""
-    text = data.decode("utf-8", "ignore")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * (len(data) - len(text.encode()))
+def encoding_of(data: bytes) -> str | None:
+    """UTF-8 is the default, so only other bytes need a guess."""
+    try:
+        data.decode()
+    except UnicodeError:
+        return guess_encoding(data)
+    return guess_encoding(data) if is_wide(data) else "utf-8"
 
 
 def decode(data: bytes) -> str:
     """The likeliest reading, for where nobody can be asked, as in mail. It never fails."""
-    if data.isascii():
-        return data.decode()
-    return data.decode(guess_encoding(data).encoding or "cp1252", "replace").removeprefix("\ufeff")
+    return data.decode(encoding_of(data) or "cp1252", "replace").removeprefix("\ufeff")
+
+
+def first_affected_word(text: str) -> str:
+    """Quoted, to be shown beside a guess, so that a wrong one is plain to see."""
+    word = _AFFECTED_WORD.search(text)
+    return repr(word[0] if word else text[:20])
 
 
 def is_wide(data: bytes) -> bool:
-    """Whether it starts as UTF-16 or UTF-32 does, in which ASCII bytes need not be ASCII text."""
-    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
-        data[:8].count(0) >= 4 and bool(re.match(rb"(?:[\t-~]\0{1,3}){2}|(?:\0{1,3}[\t-~]){2}", data))
-    )
+    """Whether it is UTF-16 or UTF-32, in which ASCII bytes need not be ASCII text."""
+    may_be = b"\0" in data[:8] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return may_be and (guess_encoding(data) or "").startswith(("utf-16", "utf-32"))
 
 
 def is_binary(data: bytes) -> bool:
@@ -88,7 +63,5 @@ def codec_name(encoding: str) -> str:
     return {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "utf-8-sig": "utf-8"}.get(name, name)
 
 
-def unsure_of_encoding(name: str, guess: Guess) -> TextnbError:
-    if guess.encoding is None:
-        return TextnbError(f"{name} does not look like text; if it is, name its encoding with --encoding")
-    return TextnbError(f"{name}: cannot tell the encoding; name it with --encoding, such as gb18030, big5 or cp1252")
+def not_text(name: str) -> TextnbError:
+    return TextnbError(f"{name} does not look like text; if it is, name its encoding with --encoding")

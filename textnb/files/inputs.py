@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from textnb.errors import TextnbError
-from textnb.files.decoding import guess_encoding
+from textnb.files import decoding
 from textnb.files.formats.detect import suffix_format
 from textnb.files.formats.folder import is_visible, visible_files
 from textnb.files.source import Source, Stream
@@ -104,7 +104,11 @@ def _members(source: Source) -> Iterator[tuple[str, int, Callable[[], Any]]]:
         files = [each for each in archive.infolist() if each.filename and not each.is_dir()]
         # Without this flag a name is in the encoding of the computer that made the archive.
         local = {each: each.filename.encode("cp437") for each in files if not each.flag_bits & 0x800}
-        encoding, sure = guess_encoding(b"\n".join(local.values()))
+        names = b"\n".join(local.values())
+        encoding = decoding.encoding_of(names) or "cp437"
+        if encoding != "utf-8":
+            word = decoding.first_affected_word(names.decode(encoding, "replace"))
+            log.info(f"{source.name}: names read as {encoding}, as in {word}; if that is wrong, unpack it yourself")
         for each in files:
-            name = local[each].decode(encoding, "replace") if encoding and sure and each in local else each.filename
+            name = local[each].decode(encoding, "replace") if each in local else each.filename
             yield name, each.file_size, partial(archive.open, each)

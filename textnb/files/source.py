@@ -31,6 +31,7 @@ MAX_ROW_BYTES = 256 << 20
 MAX_EXPANSION = 500  # of compressed data; text reaches about 10
 FREE_EXPANSION_BYTES = 64 << 20  # up to here, any ratio will do
 _SUSPECT_EXPANSION = 50
+_LINES_FOR_ENCODING = 100  # that are not ASCII
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".zst", ".zstd", ".xz")
 _COMPRESSIONS = {
@@ -198,12 +199,7 @@ class Source:
             else:
                 return
             following, pieces = peek(pieces)  # the only such character may be cut in two
-            guess = decoding.guess_encoding(piece + (following or b""))
-            if guess.encoding is None or not guess.sure:
-                raise decoding.unsure_of_encoding(self.name, guess)
-            encoding = guess.encoding
-            if not encoding.startswith("utf"):
-                logging.getLogger(__name__).info(f"{self.name}: read as {encoding}")
+            encoding = self._found_encoding(piece + (following or b""))
             pieces = chain([piece], pieces)
         if encoding == "utf-8":
             yield from pieces
@@ -213,6 +209,20 @@ class Source:
                 yield text.encode("utf-8", "surrogateescape")
         except UnicodeError as error:
             raise TextnbError(f"{self.name} is not {encoding} ({error}); give another --encoding") from error
+
+    def _found_encoding(self, data: bytes) -> str:
+        if not decoding.is_wide(self.head):
+            telling = (line for line in data.splitlines(keepends=True) if not line.isascii())
+            data = b"".join(islice(telling, _LINES_FOR_ENCODING))
+        encoding = decoding.encoding_of(data)
+        if encoding is None:
+            raise decoding.not_text(self.name)
+        if not encoding.startswith("utf"):
+            word = decoding.first_affected_word(data.decode(encoding, "replace"))
+            logging.getLogger(__name__).info(
+                f"{self.name}: read as {encoding}, as in {word}; if that is wrong, give --encoding"
+            )
+        return encoding
 
     def _whole_lines(self, pieces: Iterable[bytes]) -> Iterator[Block]:
         line = 1

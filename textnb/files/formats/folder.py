@@ -87,29 +87,27 @@ def _content(path: Path, source: Source) -> bytes:
 
 
 def _texts(contents: dict[Path, bytes], source: Source) -> Iterator[tuple[Path, str]]:
-    guesses = [
-        decoding.Guess(source.encoding, True)
-        if source.encoding and not decoding.has_byte_order_mark(data)
-        else decoding.guess_encoding(data)
-        for data in contents.values()
-    ]
-    # A file that is too short to be sure of may agree with its neighbours.
-    sure = {guess.encoding for guess in guesses if guess.sure}
-    for (path, data), guess in zip(contents.items(), guesses, strict=True):
+    for path, data in contents.items():
         name = source.name_of(path)
         if decoding.is_binary(data) and not path.name.lower().endswith(".txt"):
             source.irregularities.add("files skipped for not being text", 1, [name])
-            continue
-        if guess.encoding is None or guess.encoding not in sure:
-            raise decoding.unsure_of_encoding(name, guess)
-        try:
-            text = data.decode(guess.encoding)
-        except UnicodeError:
-            if source.encoding is None:
-                raise decoding.unsure_of_encoding(name, guess) from None
-            text = data.decode(guess.encoding, "replace")
-            source.irregularities.add("files with bytes that were replaced", 1, [name])
-        yield path, _visible_text(text.removeprefix("\ufeff"), path)
+        else:
+            yield path, _visible_text(_decoded(data, name, source), path)
+
+
+def _decoded(data: bytes, name: str, source: Source) -> str:
+    named = None if decoding.has_byte_order_mark(data) else source.encoding
+    encoding = named or decoding.encoding_of(data)
+    if encoding is None:
+        raise decoding.not_text(name)
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        text = data.decode(encoding, "replace")
+        source.irregularities.add("files with bytes that were replaced", 1, [name])
+    if not named and not encoding.startswith("utf"):
+        source.irregularities.add(f"files read as {encoding}", 1, [f"{decoding.first_affected_word(text)} in {name}"])
+    return text.removeprefix("\ufeff")
 
 
 def _visible_text(text: str, path: Path) -> str:
