@@ -7,7 +7,13 @@ import sys
 from types import ModuleType
 
 _OPTION = re.compile(r"(?<=[ (])--([a-z][a-z-]*)(?: (csv|lines|new_\S*|[,.](?= |$)))?")
-_SWITCHES = {"force": "force=True", "verbatim": "verbatim=True", "no-header": "header=False"}
+_SWITCHES = {
+    "force": "force=True",
+    "verbatim": "verbatim=True",
+    "no-header": "header=False",
+    "multi-label": "multi_label=True",
+    "no-multi-label": "multi_label=False",
+}
 
 
 class TextnbError(ValueError):

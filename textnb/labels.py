@@ -34,7 +34,7 @@ def plain_name(name: str) -> str:
 
 def spelling_key(spelling: str) -> str:
     """Equal for the ways in which people type one label. `1.0` is how pandas writes 1 in a column that has blanks."""
-    return re.sub(r"(?<=\d)\.0$|(?<=[^\W\d])[.。]$", "", plain_name(spelling))
+    return re.sub(r"^([-+]?\d+)\.0$|(?<=[^\W\d])[.。]$", r"\1", plain_name(spelling))
 
 
 class Labels:

@@ -39,7 +39,7 @@ def test_plain_columns_are_found_and_the_choice_is_told(save, caplog, header, ro
 
 @pytest.mark.parametrize(
     ("header", "row", "option"),
-    [("a,b,c", "{text},{text},{odd}", "text="), ("a,b,c", "{text},{odd},{odd}", "label=")],
+    [("a,b,c", "{text},{text},{odd}", "text="), ("a,b,c", "{text},x{odd},{odd}", "label=")],
 )
 def test_unclear_columns_are_listed(save, header, row, option):
     path = save("a.csv", table(header, row))
@@ -102,20 +102,6 @@ def test_spellings_of_a_label_become_one_and_others_stay_as_typed(save, caplog):
     assert read(path, hints=Hints(labels=["SPAM"]))[1][0] == "SPAM"
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "__label__a __label__b win\n__label__b lunch\n",
-        '{"text": "win", "label": ["a", "b"]}\n{"text": "lunch", "label": ["b"]}',
-        "text,label\nwin,\"['a', 'b']\"\nlunch,b\n",
-        "text,label\nwin,a|b\nlunch,b\ncash,a\n",
-    ],
-)
-def test_several_labels_on_a_document_are_pointed_out(save, caplog, content):
-    assert read(save("a", content))[0][:2] == ["win", "lunch"]
-    assert "several labels" in caplog.text
-
-
 def test_sentences_with_commas_are_lines(save):
     lines = ["Hello, is that you", "", '"Well", said the cat', "[note] call me, please"]
     assert read(save("a.txt", "\r\n".join(lines)), labelled=False)[0] == lines
@@ -154,7 +140,7 @@ def test_reading_does_not_import_pandas(corpora):
 def test_files_from_the_wild(shared_data, name, documents, labels):
     texts, found = read(shared_data / "wild" / name, encoding="gb18030" if "fudan" in name else None)
     assert len(texts) == len(found) == documents
-    assert labels in (None, len(set(found)))
+    assert labels in (None, len(set(map(str, found))))
 
 
 def test_shards_read_elsewhere_as_the_whole_does(save, tmp_path, monkeypatch):

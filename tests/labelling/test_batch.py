@@ -85,7 +85,7 @@ def test_typed_columns_keep_their_values(labelled):
         ["win", 2**62 + 1, None, ["a"]],
         [None, None, -0.5, None],
     ]
-    assert list(labelled(table, "xlsx")[0].values())[:4] == ["win", str(2**62 + 1), "inf", '["a"]']
+    assert list(labelled(table, "xlsx")[0].values())[:4] == ["win", str(2**62 + 1), "inf", "a"]
 
 
 def test_nested_values_are_strict_json(labelled):

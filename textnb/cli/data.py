@@ -24,16 +24,22 @@ _PARAMETERS = (
         help=f"One of {', '.join(FORMATS)}. Found if not given.",
     ),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns. Found if not given."),
+    click.option(
+        "--multi-label/--no-multi-label",
+        default=None,
+        help="Whether a document may have several labels, such as a|b or columns of flags. Found if they are lists.",
+    ),
 )
 
 
 class Data(NamedTuple):
     paths: tuple[str, ...]
-    text: tuple[str, ...]
-    label: str | None
-    encoding: str | None
-    format: str | None
-    header: bool | None
+    text: tuple[str, ...] = ()
+    label: str | None = None
+    encoding: str | None = None
+    format: str | None = None
+    header: bool | None = None
+    multi_label: bool | None = None
 
     def corpus(self, *, labelled: bool = True, hints: "Hints | None" = None) -> "Corpus":
         from textnb.files.corpus import Corpus

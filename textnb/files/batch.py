@@ -17,7 +17,7 @@ class Batch:
     records: Records
     columns: Columns
     fields: Sequence[str]  # the text columns that the model, or the first input, has
-    labels: pa.Array | None = None  # each row's label, by its name, if the corpus is read as labelled
+    labels: pa.Array | None = None  # each row's label by its name, or a list of them, if the corpus is read as labelled
 
     @property
     def rows(self) -> pa.RecordBatch:

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from textnb.errors import TextnbError
 from textnb.examples import Origin
 from textnb.files.hints import Hints
+from textnb.files.label_cells import FLAG_OFF, FLAG_ON
+from textnb.files.schemas import typed_name
 from textnb.labels import plain_name
-from textnb.support.arrow import as_text, from_numpy, is_string, to_numpy
+from textnb.support.arrow import as_text, from_numpy, is_string, strings, to_numpy
 from textnb.support.threads import cached
 from textnb.tables.catalogue import count_words, holds_text
 
@@ -29,8 +31,10 @@ _TEXT = _names(
     "text texts content body message msg sms review comment sentence document tweet description question "
     "article utterance 文本 内容 內容 正文 评论 評論 短信 句子"
 )
-_LABEL = _names("label labels 标签 標籤")
-_LIKE_LABEL = _names("class category target topic sentiment intent tag tags is_spam 类别 類別 分类 分類 情感")
+_LABEL = _names("label labels cats 标签 標籤")
+_LIKE_LABEL = _names(
+    "class category categories target topic topics sentiment intent tag tags is_spam 类别 類別 分类 分類 情感"
+)
 _MAYBE_LABEL = _names("spam y type cat polarity")  # also met as values, or with other meanings
 _NEITHER = _names("id uuid index no url link path file filename date time timestamp author user name 编号 序号")
 HEADER_NAMES = _TEXT | _LABEL | _LIKE_LABEL | _names("id title subject 标题 標題 编号 序号")
@@ -103,7 +107,48 @@ class Columns:
 
     @property
     def has_label(self) -> bool:
-        return self._found_label is not None
+        return self._found_label is not None or bool(self.flags)
+
+    @property
+    def label_name(self) -> str | None:
+        """What finds the labels in another input."""
+        if self.flags:
+            return ",".join(self._stated_flags) or None
+        return self.label if self.has_label else None
+
+    @cached
+    def flags(self) -> tuple[str, ...]:
+        """The columns that each stand for a label, and mark the rows that have it."""
+        if self._stated_flags or self._stated_label or self.is_table or self.origin == Origin.PICKED:
+            return self._stated_flags
+        named = [column for column in self._own if not _ends_in(column, _NEITHER) and not self._is_unnamed(column)]
+        values = {column: {cell.strip().casefold() for cell in self._sample(column)} for column in named}
+        found = [column for column in named if values[column] <= FLAG_ON | FLAG_OFF]
+        if any(values[column] & FLAG_OFF for column in found):  # then an empty column is something else
+            found = [column for column in found if values[column]]
+        if sum(bool(values[column]) for column in found) < 2:
+            return ()
+        label = self._found_label
+        if self._hints.multi_label:
+            is_rival = label is not None and label not in found and _ends_in(label, _LABEL | _LIKE_LABEL)
+            return () if is_rival else tuple(found)
+        if label is not None or set(self._repeating) - set(found):
+            return ()
+        # Unasked, they are labels only if each row has one. Several on a row lead to an error that says so.
+        cells = (pc.utf8_lower(as_text(self._rows.column(column))) for column in found)
+        marks = np.sum([to_numpy(pc.is_in(each, strings(FLAG_ON))) for each in cells], axis=0)
+        return tuple(found) if marks.min() > 0 or marks.max() > 1 else ()
+
+    @cached
+    def _stated_flags(self) -> tuple[str, ...]:
+        stated = self._asked_label or self._hints.label or ""
+        if "," not in stated or self._named(stated) or not len(self._rows):
+            return ()
+        names = [name.strip() for name in stated.split(",")]
+        return tuple(map(self.find, names)) if self._asked_label or all(map(self._hinted, names)) else ()
+
+    def _is_unnamed(self, column: str) -> bool:
+        return typed_name(self.schema.field(column)) != column
 
     @property
     def origin(self) -> Origin:
@@ -116,7 +161,7 @@ class Columns:
     @property
     def features(self) -> list[str]:
         """All but the label, and any columns that labelling has added."""
-        return [column for column in self._own if column != self._found_label]
+        return [column for column in self._own if column not in (self.flags or [self._found_label])]
 
     def find(self, wanted: str) -> str:
         """The column with this name, in any letter case, or with this number, from 1."""
@@ -140,6 +185,8 @@ class Columns:
 
     @cached
     def _stated_label(self) -> str | None:
+        if self._stated_flags:
+            return self._stated_flags[0]
         if self._asked_label is not None and len(self._rows):
             return self.find(self._asked_label)
         return self._hinted(self._hints.label)
@@ -157,28 +204,33 @@ class Columns:
         open_ = [column for column in self._own if column != self._stated_label and plain_name(column) not in taken]
         if exact := [column for column in open_ if plain_name(column) == "text"]:
             return exact[:1]
-        strings = [column for column in open_ if is_string(self._rows.schema.field(column).type)]
-        prose = [column for column in strings if column in self._free and self._is_prose(column)]
+        textual = [column for column in open_ if is_string(self._rows.schema.field(column).type)]
+        prose = [column for column in textual if column in self._free and self._is_prose(column)]
         found = (
             [column for column in prose if plain_name(column) in _TEXT]
             or [column for column in prose if _ends_in(column, _TEXT)]
             or prose
-            or [column for column in strings if plain_name(column) in _TEXT and self._mean_words(column)]
+            or [column for column in textual if plain_name(column) in _TEXT and self._mean_words(column)]
         )
         if not found and len(self._free) <= 2:  # single words, such as names or addresses, beside a label
-            found = [column for column in strings if self._mean_words(column) and self._variety(column) > 0.8]
+            found = [column for column in textual if self._mean_words(column) and self._variety(column) > 0.8]
             found = [column for column in found if not _ends_in(column, _NEITHER) or len(self._own) <= 2]
         bulk = {column: self._mean_words(column) * self._filled(column) for column in found}
         return [column for column in found if bulk[column] * 3 > max(bulk.values())]
+
+    @cached
+    def _repeating(self) -> list[str]:
+        """The columns whose values could be labels."""
+        free = [column for column in self._free if column not in self._text_candidates and not self._is_prose(column)]
+        filled = [column for column in free if self._filled(column) >= 0.5]
+        return [column for column in filled if self._variety(column) <= 0.5 or len(self._rows) < 20]
 
     @cached
     def _found_label(self) -> str | None:
         if self._stated_label is not None:
             return self._stated_label
         others = [column for column in self._own if column not in self._text_candidates]
-        free = [column for column in others if column in self._free and not self._is_prose(column)]
-        filled = [column for column in free if self._filled(column) >= 0.5]
-        repeating = [column for column in filled if self._variety(column) <= 0.5 or len(self._rows) < 20]
+        repeating = self._repeating
         varying = [column for column in repeating if self._may_vary(column)]
         last = [column for column in self._own if self._may_vary(column)][-1:] or self._own[-1:]
         for found in (
@@ -223,7 +275,7 @@ class Columns:
         return holds_text(self._mean_words(column), len(set(cells)), len(cells))
 
     def _listed(self) -> str:
-        return ", ".join(repr(column[:40]) for column in self.names[:40]) + (", ..." if len(self.names) > 40 else "")
+        return listed(self.names)
 
     def _unclear(self, what: str, option: str) -> TextnbError:
         if option == "--label" and not set(self._own) - {"path", *self._text_candidates}:
@@ -234,6 +286,10 @@ class Columns:
         return TextnbError(
             f"{self.input_name}: cannot tell which column holds {what}; name one of {self._listed()} with {option}"
         )
+
+
+def listed(columns: Sequence[str]) -> str:
+    return ", ".join(repr(column[:40]) for column in columns[:40]) + (", ..." if len(columns) > 40 else "")
 
 
 def field_names(columns: Columns, fields: Sequence[str]) -> list[str]:

@@ -15,11 +15,12 @@ from textnb.examples import Examples, Provenance
 from textnb.files import decoding
 from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
-from textnb.files.columns import Columns
+from textnb.files.columns import Columns, listed
 from textnb.files.formats.detect import READERS
 from textnb.files.held import Held
 from textnb.files.hints import Hints
 from textnb.files.inputs import Input, expand
+from textnb.files.joined import joined_labels
 from textnb.files.labels import LabelNames
 from textnb.files.reading import Reading
 from textnb.files.source import Source, can_reopen
@@ -44,6 +45,8 @@ class Corpus:
     encoding : any of Python's; found if not given
     format : "csv", "jsonl", "parquet" and so on; found if not given
     header : whether a row names the columns; found if not given
+    multi_label : whether a document may have several labels, as lists show by themselves. True also reads labels that
+        are joined in a cell, and columns of flags. False takes a joined cell as one label, and the first of a list.
     labelled : whether to read labels, and leave out the rows that have none
     hints : a classifier's `hints`, to read the columns and spell the labels as it does
     """
@@ -57,6 +60,7 @@ class Corpus:
         encoding: str | None = None,
         format: str | None = None,
         header: bool | None = None,
+        multi_label: bool | None = None,
         labelled: bool = True,
         hints: Hints | None = None,
     ) -> None:
@@ -66,7 +70,7 @@ class Corpus:
         self.labelled = labelled
         self.asked_text, self._label = [text] if isinstance(text, str) else list(text), label
         self._encoding, self._format, self._header = encoding and decoding.codec_name(encoding), format, header
-        self._hints = hints or Hints()
+        self._multi_label, self._hints = multi_label, hints or Hints()
         self._scratch: list[tempfile.TemporaryDirectory[str]] = []
         self.inputs = [each for path in self.paths for each in expand(path, self._scratch_folder)]
         self.can_repeat = all(can_reopen(each.path) for each in self.inputs)
@@ -92,11 +96,34 @@ class Corpus:
         """Whether there is no text column."""
         return self.columns.is_table
 
+    @cached
+    def is_multi_label(self) -> bool:
+        """Whether the labels come as a list for each document."""
+        if self._multi_label or self._hints.multi_label:
+            return True
+        return self._multi_label is None and self.labelled and self._lists_several()
+
+    def _lists_several(self) -> bool:
+        """Lists may hold one label each for any number of rows, so files of them are read ahead.
+
+        Where that cannot be done, or the first rows hold no lists, a later row with several labels is an error.
+        """
+        start, first = self._first
+        if not (first.has_rows and first.columns.has_label and (reader := first.label_reader(None)).has_lists):
+            return False
+        if reader.lists_several(first.first_batches):
+            return True
+        unseen = (each for each in self.inputs[start + first.is_short :] if can_reopen(each.path))
+        readings = (self._open(each, self._hints) for each in unseen)
+        labelled = (reading for reading in readings if reading.has_rows and reading.columns.has_label)
+        return any(reading.label_reader(None).lists_several(reading.batches(())) for reading in labelled)
+
     def matching(self, hints: Hints) -> "Corpus":
         """This corpus, read from now on as a model or another corpus was, unless it has hints or has begun."""
         has_begun = "_first" in vars(self)
         if self._hints == Hints() and hints != Hints() and (self.can_repeat or not has_begun):
             vars(self).pop("_first", None)
+            vars(self).pop("is_multi_label", None)
             self._hints = hints
             self._begin()
         return self
@@ -108,14 +135,15 @@ class Corpus:
 
     @property
     def label_column(self) -> str | None:
-        """None where the labels are the names of files."""
-        return self.columns.label if self.columns.has_label else None
+        """None where the labels are the names of files, or of columns of flags that were not asked for."""
+        return self.columns.label_name
 
     @property
     def hints(self) -> Hints:
         """For reading another corpus to match this one, once this has been read."""
         text, label = self._hints.text or self.columns.plain_text, self._hints.label or self.label_column
-        return self._hints._replace(text=text, label=label, labels=tuple(self._label_names))
+        labels = tuple(self._label_names)
+        return self._hints._replace(text=text, label=label, labels=labels, multi_label=self.is_multi_label)
 
     @cached
     def provenance(self) -> Provenance:
@@ -146,14 +174,28 @@ class Corpus:
                 reading = self._open(each, hints if number > start else self._hints)
             self._current = number, reading.source
             for batch in self._batches(reading, hints.text):
+                if not given:
+                    self._check_for_joined_labels(warn=False)  # before the work, as well as after it
                 given += 1
                 yield batch
             self._report(reading)
         if self._needs_rows and not given:
             problem = "no row has both a text and a label" if self.rows_read else "there are no rows"
             raise TextnbError(f"{', '.join(each.name for each in self.inputs[:3])}: {problem}")
-        if not again and (joined := self._label_names.joined()):
-            log.warning(f"{joined[0]!r} looks like several labels on one document, but is taken as one label")
+        self._check_for_joined_labels(warn=not again)
+
+    def _check_for_joined_labels(self, *, warn: bool) -> None:
+        if self._multi_label is False:
+            return
+        known = self._label_names.known
+        joined, is_plain = joined_labels(set(self._label_names) - known, known)
+        if is_plain and not self.is_multi_label:
+            raise TextnbError(
+                f"{', '.join(each.name for each in self.inputs[:3])}: {joined!r:.80} is several labels in one cell; "
+                "read them with --multi-label, or keep such cells whole with --no-multi-label"
+            )
+        if joined and warn:
+            log.warning(f"{joined!r} looks like several labels on one document, but is taken as one label")
 
     def learning_batches(self) -> Iterator[Examples]:
         """The documents with their labels, and where those came from."""
@@ -192,6 +234,7 @@ class Corpus:
         asked = [*self.asked_text, self._label or "", *hints.text, hints.label or ""]
         known = {plain_name(name) for name in asked if name and not name.isdecimal()}
         source = Source(given.path, given.name, self._encoding, self._format, self._header, known, given.sheet)
+        hints = hints._replace(multi_label=hints.multi_label or bool(self._multi_label))
         return Reading(source, given, text=self.asked_text, label=self._label, hints=hints)
 
     def _batches(self, reading: Reading, fields: Sequence[str]) -> Iterator[Batch]:
@@ -202,17 +245,24 @@ class Corpus:
         if len(self.paths) == 1 and own_label and own_label not in self._label_names:
             own_label = None  # one name alone is a label only if the model knows it
         self._say_choice(reading, own_label)
+        reader, names = reading.label_reader(own_label) if self.labelled else None, self._label_names
         for batch in reading.batches(fields):
             self.rows_read += len(batch.rows)
-            kept = reading.labelled(batch, self._label_names, own_label) if self.labelled else batch
-            if len(kept.rows):
-                yield kept
+            if reader and self.is_multi_label:
+                batch = reader.with_label_lists(batch, names)
+            elif reader:
+                batch = reader.with_one_label(batch, names, first_of_several=self._multi_label is False)
+            if len(batch.rows):
+                yield batch
 
     def _say_choice(self, reading: Reading, own_label: str | None) -> None:
         columns = reading.columns
         parts = [f"text from {', '.join(map(repr, columns.plain_text))}"] if columns.plain_text else []
-        if self.labelled:
-            parts.append(f"all labelled {own_label!r}" if own_label else f"labels from {columns.label!r}")
+        if self.labelled and own_label:
+            parts.append(f"all labelled {own_label!r}")
+        elif self.labelled:
+            named = listed(columns.flags) if columns.flags else repr(columns.label)
+            parts.append(f"labels from {named}, several a document" if self.is_multi_label else f"labels from {named}")
         if (
             choice := "; ".join([*parts, *reading.source.assumptions])
         ) != self._said and columns.input_name not in self._reported:
@@ -245,8 +295,10 @@ def as_corpus(data: Corpus | Paths, *, labelled: bool = True) -> Corpus:
     return data
 
 
-def read(paths: Paths, **options: Any) -> tuple[list[Any], list[str]]:
+def read(paths: Paths, **options: Any) -> tuple[list[Any], list[Any]]:
     """The texts and the labels of a whole corpus. With several text columns, or none, each text is a dict.
+
+    Where a document may have several labels, each document's are a list.
 
     Parameters
     ----------

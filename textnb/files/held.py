@@ -17,7 +17,8 @@ class Held:
     def __init__(self, batches: Iterable[Batch]) -> None:
         self._batches = list(batches)
         self._starts = list(accumulate((len(batch.rows) for batch in self._batches), initial=0))
-        self.labels = pa.chunked_array([it.labels for it in self._batches if it.labels is not None], pa.string())
+        labels = [batch.labels for batch in self._batches if batch.labels is not None]
+        self.labels = pa.chunked_array(labels, labels[0].type if labels else pa.string())
         self.documents = _joined([batch.documents for batch in self._batches])
 
     def place(self, row: int) -> str:

@@ -11,3 +11,4 @@ class Hints(NamedTuple):
     label: str | None = None
     labels: Collection[str] = ()
     table: bool = False
+    multi_label: bool = False

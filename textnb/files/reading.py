@@ -1,13 +1,10 @@
 """One pass over one input: its format and columns are found, and its rows become batches."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from textnb.errors import TextnbError
 from textnb.files.batch import Batch
@@ -15,9 +12,9 @@ from textnb.files.columns import Columns
 from textnb.files.formats.detect import READERS, detect
 from textnb.files.hints import Hints
 from textnb.files.inputs import Input
-from textnb.files.labels import LabelNames
+from textnb.files.label_reader import LabelReader
 from textnb.files.source import MOST_ROWS, Records, Source, peek
-from textnb.support.arrow import as_text, batch_of, from_numpy, is_string, string, strings, to_numpy
+from textnb.support.arrow import as_text, batch_of, string, to_numpy
 
 MAX_TEXT_BYTES = 64 << 20  # scoring one takes about 25 times its size in memory
 
@@ -37,7 +34,9 @@ class Reading:
         self.is_mail = bool(first.fields)
         # A model of plain texts is given what a person reads of a message.
         text = text or (("subject", "body") if self.is_mail and len(hints.text) == 1 else first.fields)
-        self.columns = Columns(first.rows, source.name, text=text, label=label, hints=hints, is_all=len(start) < 2)
+        self.is_short = len(start) < 2
+        self.columns = Columns(first.rows, source.name, text=text, label=label, hints=hints, is_all=self.is_short)
+        self.first_batches = [Batch(records, self.columns, ()) for records in start]
 
     @property
     def name_as_label(self) -> str | None:
@@ -52,23 +51,8 @@ class Reading:
                 self._refuse_long_texts(Batch(records, self.columns, fields))
             yield from Batch(records, self.columns, fields).split(MOST_ROWS)
 
-    def labelled(self, batch: Batch, names: LabelNames, own_label: str | None) -> Batch:
-        """The rows that have a label, with its name."""
-        records, irregularities = batch.records, self.source.irregularities
-
-        def count(event: str, marked: NDArray[np.bool_]) -> None:
-            irregularities.add(event, int(marked.sum()), (records.place(int(row)) for row in np.flatnonzero(marked)))
-
-        typed = pa.repeat(string(own_label), len(records.rows)) if own_label else batch.column(self.columns.label)
-        textless = _without_text(batch)
-        labels = names.of(typed, records.place, irregularities, may_be_new=~textless)
-        kept = to_numpy(labels.is_valid())
-        count("rows with no text", textless & kept)
-        if kept.all():
-            return replace(batch, labels=labels)
-        count("rows skipped for having no label", ~kept & ~textless)
-        count("rows skipped for having neither a text nor a known label", ~kept & textless)
-        return replace(batch, records=records.take(np.flatnonzero(kept)), labels=labels.drop_null())
+    def label_reader(self, own_label: str | None) -> LabelReader:
+        return LabelReader(self.source, self.first_batches[0], own_label)
 
     def _refuse_long_texts(self, batch: Batch) -> None:
         for name in self.columns.plain_text:
@@ -83,16 +67,3 @@ class Reading:
                 rows = records.rows.append_column(name, pa.repeat(string(value), len(records.rows)))
                 records = records._replace(rows=rows, json_lines=None)
         return records
-
-
-def _without_text(batch: Batch) -> NDArray[np.bool_]:
-    """Such as a title, a total, or the header again in files that were joined."""
-    texts = batch.columns.plain_text
-    names = texts or [name for name in batch.columns.features[:3] if is_string(batch.column(name).type)]
-    textless = np.full(len(batch.rows), bool(names))
-    for name in names:
-        cells, spellings = as_text(batch.column(name)), [f'\ufeff"{name}"', f"\ufeff{name}", name]
-        textless &= to_numpy(pc.binary_length(cells)) <= len(spellings[0].encode())
-        short = cells.filter(from_numpy(textless))
-        textless[textless] = to_numpy(pc.is_in(short, strings([*spellings, ""] if texts else spellings)))
-    return textless

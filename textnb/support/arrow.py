@@ -6,8 +6,8 @@ half a second to every command. These do not.
 
 import math
 import re
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,11 @@ def cut(data: bytes, offsets: NDArray[Any] | Sequence[int], *, kind: pa.DataType
 def strings(values: Iterable[str]) -> pa.Array:
     encoded = [_utf8(value) for value in values]
     return cut(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def string_lists(lists: Sequence[Collection[str]]) -> pa.Array:
+    bounds = from_numpy(np.cumsum([0, *map(len, lists)], dtype=np.int32))
+    return pa.ListArray.from_arrays(bounds, strings(chain.from_iterable(lists)))
 
 
 def string(value: str) -> pa.Scalar:
@@ -81,6 +86,10 @@ def is_string(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         return is_string(kind.value_type)
     return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
 def as_text(column: pa.Array) -> pa.Array:

@@ -93,6 +93,8 @@ def command(
 def _train_command(data: Data, options: dict[str, Any], comparison: "Comparison") -> str:
     words = ["textnb", "train", *(f"./{path}" if path.startswith("-") and path != "-" else path for path in data.paths)]
     words += ["-o", "model.textnb", *["--no-header"] * (data.header is False)]
+    if data.multi_label is False:
+        words.append("--no-multi-label")
     recommended = comparison.untrained(comparison.recommended.candidate)
     features = {"ngrams": recommended.get_params()["ngrams"], "pieces": False}  # a blend has its own
     settings = data._asdict() | options | features | comparison.recommended.candidate.options

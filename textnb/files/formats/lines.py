@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.files.labels import SEVERAL_LABELS
 from textnb.files.source import Block, Records, Source
-from textnb.support.arrow import as_text, batch_of, cut, to_numpy
+from textnb.support.arrow import batch_of, cut, from_numpy, to_numpy
 from textnb.support.threads import in_order
 
-_MARK, _LABEL = r"(?:^|[\s\pZ])__label__", r"[^\s\pZ]*"
+_MARK, _LABEL = r"(?:^|[\s\pZ,])__label__", r"[^\s\pZ,]*"
 
 
 def split_lines(block: Block) -> pa.Array:
@@ -31,10 +30,20 @@ def read_plain(source: Source) -> Iterator[Records]:
 def read_fasttext(source: Source) -> Iterator[Records]:
     def parse(block: Block) -> Records:
         lines = split_lines(block)
-        several = np.flatnonzero(to_numpy(pc.match_substring_regex(lines, f"{_MARK}.*{_MARK}")))
-        source.irregularities.add(SEVERAL_LABELS, len(several), (f"line {block.line + row}" for row in several))
-        labels = pc.struct_field(pc.extract_regex(lines, f"{_MARK}(?P<label>{_LABEL})"), "label")
-        texts = pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, _MARK + _LABEL, ""))
-        return Records(batch_of({"label": as_text(labels), "text": texts}), lambda row: f"line {block.line + row}")
+        texts = pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, f"(?:{_MARK}{_LABEL})+,?", ""))
+        return Records(batch_of({"label": _marked(lines), "text": texts}), lambda row: f"line {block.line + row}")
 
     return in_order(parse, source.blocks())
+
+
+def _marked(lines: pa.Array) -> pa.Array:
+    """The list of each line's labels."""
+    pieces = pc.split_pattern(lines, "__label__")
+    bounds = to_numpy(pieces.offsets)
+    is_label = np.ones(bounds[-1], bool)
+    is_label[bounds[:-1]] = False
+    before = pieces.values.take(from_numpy(np.flatnonzero(is_label) - 1))
+    is_label[is_label] = to_numpy(pc.match_substring_regex(before, r"(?:^|[\s\pZ,])$"))  # not inside a word
+    found = pc.extract_regex(pieces.values.filter(from_numpy(is_label)), f"^(?P<label>{_LABEL})")
+    starts = np.append(0, np.cumsum(is_label))[bounds].astype(np.int32)
+    return pa.ListArray.from_arrays(from_numpy(starts), pc.struct_field(found, "label"))

@@ -6,9 +6,12 @@ from abc import ABC, abstractmethod
 from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from textnb.files.batch import Batch
+from textnb.files.joined import LABEL_JOINER
 from textnb.files.schemas import ColumnsChangedError, typed_name
+from textnb.support.arrow import has_any_of, is_list, is_string, string
 
 
 class Writer(ABC):
@@ -46,4 +49,13 @@ class Writer(ABC):
         """The columns under the header, for a format in which a column has no type."""
         if new := set(batch.rows.schema.names) - set(self.schema.names):
             raise ColumnsChangedError(min(new))
-        return [*map(batch.column, self.schema.names), *added.columns]
+        return [_as_cells(column) for column in (*map(batch.column, self.schema.names), *added.columns)]
+
+
+def _as_cells(column: pa.Array) -> pa.Array:
+    """A list of strings, such as a document's labels, is joined."""
+    if is_list(column.type) and (is_string(column.type.value_type) or pa.types.is_null(column.type.value_type)):
+        items = pc.list_flatten(lists := column.cast(pa.list_(pa.string())))
+        if not items.null_count and not has_any_of(items, LABEL_JOINER):
+            return pc.binary_join(lists, string(LABEL_JOINER))
+    return column

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.files.batch import Batch
+from textnb.files.labels import FORMULA_SIGNS
 from textnb.files.writers.base import Writer
 from textnb.support.arrow import as_text, content, has_any_of, joined, string, strings
 
 Lines = tuple[memoryview, int]  # and how many cells were guarded
 
-_SIGNS = "-+=@＝＋－＠"
-_FORMULA = rf"^\s*[{_SIGNS}]\s*\S"
+_FORMULA = rf"^\s*[{FORMULA_SIGNS}]\s*\S"
 _NUMBER = r"^\s*[-+]\.?\d[\d,.]*([eE][-+]?\d+)?%?\s*$"
 
 
@@ -66,7 +66,7 @@ class TsvWriter(CsvWriter):
 
 def _guarded(cells: pa.Array) -> tuple[pa.Array, int]:
     """A leading apostrophe makes a spreadsheet show the cell as text."""
-    if not has_any_of(cells, _SIGNS):
+    if not has_any_of(cells, FORMULA_SIGNS):
         return cells, 0
     formulas = pc.match_substring_regex(cells, _FORMULA)
     if formulas.true_count:

@@ -39,6 +39,9 @@ def _members(rows: pa.RecordBatch) -> list[pa.Array | str]:
 def _values(column: pa.Array) -> list[pa.Array | str]:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
+    if column.type == pa.list_(pa.string()) and not column.null_count and not column.values.null_count:
+        items = pa.ListArray.from_arrays(column.offsets, joined('"', _escaped(column.values), '"'))
+        return ["[", pc.binary_join(items, string(", ")), "]"]
     kind, cells = column.type, as_text(column)
     known = pc.is_finite(column.cast(pa.float64())) if pa.types.is_floating(kind) else column.is_valid()
     bare = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_nested)
