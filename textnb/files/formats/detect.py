@@ -6,6 +6,7 @@ from pathlib import Path
 
 from textnb.errors import TextnbError
 from textnb.files import decoding
+from textnb.files.documents.kinds import is_document
 from textnb.files.formats import delimited, excel, folder, json, lines, mail, parquet
 from textnb.files.formats.header import count_known_names
 from textnb.files.mail.mailboxes import is_mail
@@ -49,6 +50,8 @@ def detect(source: Source) -> str:
     if source.format:
         return source.format
     named, head = suffix_format(source.path), source.head
+    if is_document(source.plain_path.name, head):
+        return "documents"
     if head.startswith(b"PAR1\x15"):
         return "parquet"
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -12,7 +12,7 @@ from typing import Any
 Sheet = dict[int, list[object]]  # the rows that hold anything, by their numbers; an empty cell is ""
 
 
-def _limit_memory(most_bytes: int) -> None:
+def limit_memory(most_bytes: int) -> None:
     if sys.platform != "win32":
         import resource
 
@@ -40,5 +40,5 @@ def _sheets(wanted: str) -> dict[str, Sheet]:
 
 
 if __name__ == "__main__":
-    _limit_memory(int(sys.argv[1]))
+    limit_memory(int(sys.argv[1]))
     sys.stdout.buffer.write(pickle.dumps(_sheets(sys.argv[2])))

@@ -1,0 +1,1 @@
+"""The text of PDF, Word, PowerPoint, OpenDocument and Outlook files."""
