@@ -32,6 +32,7 @@ from .files.mail.fields import read_message as read_message
 from .labelling.batch import label as label
 from .labelling.cluster import label_on_cluster as label_on_cluster
 from .labelling.precision import threshold_for as threshold_for
+from .labelling.sheet import sample as sample
 from .mail.spam_filter import SpamFilter as SpamFilter
 from .mail.verdict import Cutoffs as Cutoffs
 from .models.events.bernoulli import BernoulliNB as BernoulliNB

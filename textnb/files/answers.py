@@ -31,9 +31,12 @@ def _has_answers(path: Path) -> bool:
             names = list(map(plain_name, records.rows.schema.names))
             if not (is_sheet := PICKED in names):
                 return False
-            # As it is written, a sheet has the answers just before the prediction, and ends with the order of picking.
+            # As it is written, a sheet has the answers before any prediction, and ends with how its rows were chosen.
             predicted = [at for at, name in enumerate(names) if name.endswith(PREDICTED)]
-            if not predicted or names[-1] != PICKED or content(as_text(records.rows.column(predicted[-1] - 1))):
+            is_sample = names[-2:] == ["label", PICKED]
+            if names[-1] != PICKED or not (is_sample or predicted):
+                return True
+            if content(as_text(records.rows.column(len(names) - 2 if is_sample else predicted[-1] - 1))):
                 return True
         return False
     return is_sheet

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
-from textnb.files.columns import Columns, field_names
+from textnb.examples import Origin
+from textnb.files.columns import AT_RANDOM, Columns, field_names
 from textnb.files.source import Records
-from textnb.support.arrow import as_text, batch_of, is_string, string
+from textnb.support.arrays import Array, Flags
+from textnb.support.arrow import as_text, batch_of, from_numpy, is_string, string, to_numpy
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,19 @@ class Batch:
     def column(self, name: str) -> pa.Array:
         """A stretch of JSON records may all lack a key."""
         return self.rows.column(name) if name in self.rows.schema.names else pa.nulls(len(self.rows))
+
+    def origins(self) -> Array:
+        """Where each row's label came from. A sheet may hold both random rows and picked ones."""
+        if self.columns.origin != Origin.PICKED or not self.columns.picking:
+            return np.full(len(self.rows), self.columns.origin)
+        drawn = pc.equal(as_text(self.column(self.columns.picking)), string(AT_RANDOM))
+        return np.where(to_numpy(drawn), Origin.GIVEN, Origin.PICKED)
+
+    def only(self, marks: Flags) -> "Batch":
+        if marks.all():
+            return self
+        labels = None if self.labels is None else self.labels.filter(from_numpy(marks))
+        return replace(self, records=self.records.take(np.flatnonzero(marks)), labels=labels)
 
     def split(self, most_rows: int) -> Iterator["Batch"]:
         for start in range(0, len(self.rows), most_rows):

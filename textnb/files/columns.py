@@ -20,7 +20,8 @@ from textnb.tables.catalogue import count_words, holds_text
 # The names of the columns that labelling adds, after any prefix.
 PREDICTED, CONFIDENCE, UNSURE = "predicted", "confidence", "unsure"
 WORDS, PROBABILITY = "deciding_words", "probability_"
-PICKED = "picked_for_review"  # marks a review sheet
+LABELLED_BY = "labelled_by"
+PICKED, AT_RANDOM = "picked_for_review", "random"  # a sheet's column for how each row was chosen, and one of its values
 
 
 def _names(words: str) -> frozenset[str]:
@@ -62,7 +63,7 @@ class Columns:
         self.read_as_table = hints.table
         self._asked_text = tuple(dict.fromkeys(map(self.find, text))) if len(rows) else ()
         self._asked_label = label
-        added = _added_by_labelling(self.names)
+        added = added_by_labelling(self.names)
         self._own = [column for column in self.names if column not in added]
         self._samples: dict[str, list[str]] = {}
 
@@ -156,7 +157,12 @@ class Columns:
         label = self._found_label
         if label is not None and label not in self._own and plain_name(label).endswith(PREDICTED):
             return Origin.MACHINE
-        return Origin.PICKED if any(plain_name(name).endswith(PICKED) for name in self.names) else Origin.GIVEN
+        return Origin.PICKED if self.picking else Origin.GIVEN
+
+    @cached
+    def picking(self) -> str | None:
+        """The column of a sheet that says how each row was chosen."""
+        return next((name for name in self.names if plain_name(name).endswith(PICKED)), None)
 
     @property
     def features(self) -> list[str]:
@@ -189,7 +195,7 @@ class Columns:
             return self._stated_flags[0]
         if self._asked_label is not None and len(self._rows):
             return self.find(self._asked_label)
-        return self._hinted(self._hints.label)
+        return (self._named("label") if self.picking else None) or self._hinted(self._hints.label)
 
     @cached
     def _free(self) -> list[str]:
@@ -235,7 +241,7 @@ class Columns:
         last = [column for column in self._own if self._may_vary(column)][-1:] or self._own[-1:]
         for found in (
             [column for column in others if plain_name(column) in _LABEL][:1],
-            others[-1:] if any(plain_name(column).endswith(PICKED) for column in self.names) else [],
+            others[-1:] if self.picking else [],
             [column for column in others if plain_name(column) in _LIKE_LABEL],
             [column for column in repeating if _ends_in(column, _LABEL | _LIKE_LABEL | _MAYBE_LABEL)]
             if not self.is_table
@@ -322,10 +328,11 @@ def _ends_in(column: str, names: Collection[str]) -> bool:
     return bool(words) and words[-1] in names
 
 
-def _added_by_labelling(names: Sequence[str]) -> set[str]:
+def added_by_labelling(names: Sequence[str]) -> set[str]:
     folded = {plain_name(name) for name in names}
     prefixes = {name.removesuffix(PREDICTED) for name in folded if name.endswith(PREDICTED)}
     prefixes = {prefix for prefix in prefixes if prefix + CONFIDENCE in folded}
     plain = {prefix + name for prefix in {"", *prefixes} for name in (PREDICTED, CONFIDENCE, UNSURE, WORDS, PICKED)}
-    probabilities = tuple(prefix + PROBABILITY for prefix in prefixes)
-    return {name for name in names if plain_name(name) in plain or plain_name(name).startswith(probabilities)}
+    plain |= {prefix + LABELLED_BY for prefix in prefixes}
+    starts = tuple(prefix + start for prefix in prefixes for start in (PROBABILITY, f"{PREDICTED}_", f"{CONFIDENCE}_"))
+    return {name for name in names if plain_name(name) in plain or plain_name(name).startswith(starts)}

@@ -11,7 +11,7 @@ from typing import Any, TypeGuard
 import pyarrow as pa
 
 from textnb.errors import TextnbError
-from textnb.examples import Examples, Provenance
+from textnb.examples import Examples, Origin, Provenance
 from textnb.files import decoding
 from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
@@ -200,7 +200,11 @@ class Corpus:
     def learning_batches(self) -> Iterator[Examples]:
         """The documents with their labels, and where those came from."""
         for batch in self:
-            yield Examples(batch.documents, batch.labels, None, batch.columns.origin, self.provenance)
+            origins = batch.origins()
+            for origin in Origin:
+                if (marks := origins == origin).any():
+                    part = batch.only(marks)
+                    yield Examples(part.documents, part.labels, None, origin, self.provenance)
 
     def whole(self) -> tuple[pa.ChunkedArray | pa.Table, pa.ChunkedArray]:
         """All the documents (a chunked array, or a table of fields) and all the labels, in memory."""

@@ -136,7 +136,7 @@ class Labeller:
                     assigned += np.bincount(found.best, minlength=len(names))
                     unsure += int(np.count_nonzero(found.unsure))
                     if review and found.probabilities is not None:
-                        review.consider(batch, added, margins_of(found.probabilities))
+                        review.consider(batch, added, margins_of(found.probabilities), np.zeros(len(found), np.bool_))
             return Summary(dict(zip(names, assigned.tolist(), strict=True)), unsure, writer.guarded_cells)
 
         try:
