@@ -63,6 +63,16 @@ def test_pdf_lines_are_joined_inside_words(parse, write):
     assert parse(pdf).text == "请支付发票，谢谢\nan unusually long agreement about\nrent"
 
 
+def test_radicals_and_ligatures_in_a_pdf_become_ordinary_characters(parse, write):
+    def named_as_radicals(canvas):
+        shown = "\ufeff\u2f08\u2ea0 \u2ed3\u2f24 \ufb01ne".encode("utf-16-be").hex()
+        canvas.addLiteral(f"/Span <</ActualText <{shown}>>> BDC")
+        canvas.drawString(50, 50, "glyphs")
+        canvas.addLiteral("EMC")
+
+    assert parse(write["pdf"](named_as_radicals)).text == "人民 长大 fine"
+
+
 def test_pdf_forms_and_notes_are_read(parse, write):
     def form(canvas):
         canvas.acroForm.textfield(name="reason", value="burst pipe")

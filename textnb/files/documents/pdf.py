@@ -17,6 +17,9 @@ _SAMPLED_CHARACTERS = 16  # of a page
 _HYPHEN_AT_LINE_END = "\ufffe"  # as PDFium marks it
 # Fonts share a glyph between a Chinese character and its radical, and a PDF often names the wrong one.
 _RADICALS_AND_LIGATURES = re.compile("[\u2e80-\u2fdf\uf900-\ufb06]")
+_SIMPLIFIED_RADICALS = str.maketrans(  # which NFKC leaves as they are
+    "⺠⻁⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻬⻮⻰", "民虎西见角贝车长门青韦页风飞食马骨鬼鱼鸟卤麦黄齐齿龙"
+)
 _UNSPACED = "[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"  # Chinese and Japanese, whose lines break inside words
 _LINE_WRAP = re.compile(f"\r\n(?<={_UNSPACED}\r\n)(?={_UNSPACED})")
 _TEXT_KEYS = {raw.FPDF_ANNOT_WIDGET: b"V", raw.FPDF_ANNOT_FREETEXT: b"Contents", raw.FPDF_ANNOT_TEXT: b"Contents"}
@@ -35,8 +38,12 @@ def read(file: IO[bytes]) -> Extract:
         pages = [_read_page(document, number) for number in range(len(document))]
         attached = "attachments left out" if document.count_attachments() else ""
     text = "\n".join(page.text for page in pages).replace(_HYPHEN_AT_LINE_END, "")
-    text = _RADICALS_AND_LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _RADICALS_AND_LIGATURES.sub(_ordinary, text)
     return Extract(_LINE_WRAP.sub("", text), next((page.problem for page in pages if page.problem), attached))
+
+
+def _ordinary(found: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", found[0].translate(_SIMPLIFIED_RADICALS))
 
 
 def _read_page(document: pdfium.PdfDocument, number: int) -> Extract:
