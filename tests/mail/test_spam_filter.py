@@ -143,3 +143,14 @@ def test_a_store_of_format_version_1_gives_the_same_answers(tmp_path):
         (answer["verdict"], pytest.approx(answer["score"], abs=1e-4)) for answer in answers["checked"]
     ]
     assert spam_filter.forget(read(raw.encode() for raw in answers["learnt"])) == ["forgotten"] * 2
+
+
+def test_a_message_that_is_now_read_otherwise_is_found_under_its_former_identity(tmp_path):
+    (mail,) = read([b"Subject: hi\nCall me\n\nnow"])
+    (as_it_was_read,) = read([b"Subject: hi\n\nnow"])
+    spam_filter = SpamFilter(tmp_path)
+    spam_filter.learn([as_it_was_read], spam=True)
+    assert spam_filter.learn([mail], spam=True) == ["known"]
+    assert spam_filter.learn([mail], spam=False) == ["moved"]
+    assert spam_filter.forget([mail, mail]) == ["forgotten", "unknown"]
+    assert spam_filter.learn(read([b"Subject: hi\none", b"Subject: hi\ntwo"]), spam=True) == ["learnt", "learnt"]

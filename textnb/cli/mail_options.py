@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from textnb.cli.output import note
 from textnb.errors import TextnbError
 
 if TYPE_CHECKING:
@@ -58,20 +59,39 @@ def open_filter(
     return SpamFilter(folder_of(store, user), cutoffs=cutoffs_of(spam_cutoff, ham_cutoff))
 
 
-def batches_in(paths: Sequence[str]) -> Iterator["Mails"]:
+def batches_in(
+    paths: Sequence[str], *, with_deleted: bool = False, gmail_spam: bool | None = None
+) -> Iterator["Mails"]:
     """The messages at these paths, of which `-` is an mbox on standard input. No path is one message there.
 
+    Of a Gmail export, `gmail_spam` keeps only the spam, or only the rest.
     Reading begins at once, and goes on while the caller opens the filter.
     """
     from textnb.files.mail.workers import read_batches
 
-    batches = read_batches(_raw_messages(paths))
+    raw = _raw_messages(paths, with_deleted=with_deleted)
+    batches = read_batches(raw if gmail_spam is None else _filed_by_gmail(raw, as_spam=gmail_spam))
     if (first := next(batches, None)) is None:
         raise TextnbError(f"there is no message in {', '.join(paths) if set(paths) - {'-'} else 'standard input'}")
     return chain([first], batches)
 
 
-def _raw_messages(paths: Sequence[str]) -> Iterator["RawMessage"]:
+def _filed_by_gmail(raw: Iterator["RawMessage"], *, as_spam: bool) -> Iterator["RawMessage"]:
+    from textnb.files.mail.marks import gmail_labels, is_gmail_spam
+
+    left_out = 0
+    for message in raw:
+        labels = gmail_labels(message.content)
+        if labels is None or is_gmail_spam(labels) == as_spam:
+            yield message
+        else:
+            left_out += 1
+    if left_out:
+        filed = "did not file" if as_spam else "filed"
+        note(f"left out {left_out:,} that Gmail {filed} as spam; --all learns them too")
+
+
+def _raw_messages(paths: Sequence[str], *, with_deleted: bool) -> Iterator["RawMessage"]:
     from textnb.files.mail.mailboxes import RawMessage, blocks_of, in_stream, messages, read_one
 
     if (not paths or "-" in paths) and sys.stdin.isatty():
@@ -79,4 +99,7 @@ def _raw_messages(paths: Sequence[str]) -> Iterator["RawMessage"]:
     if not paths and (content := read_one(blocks_of(sys.stdin.buffer))).strip():
         yield RawMessage("-", content)
     for path in paths:
-        yield from in_stream(blocks_of(sys.stdin.buffer), "-") if path == "-" else messages([Path(path)])
+        if path == "-":
+            yield from in_stream(blocks_of(sys.stdin.buffer), "-", with_deleted=with_deleted)
+        else:
+            yield from messages([Path(path)], with_deleted=with_deleted)

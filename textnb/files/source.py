@@ -98,6 +98,7 @@ class Source:
     header: bool | None = None
     known_names: Collection[str] = ()  # column names that show a row to be the header
     sheet: str | None = None
+    labels_are_inside: bool = False  # labels are wanted, and the input's own name cannot be one
     irregularities: Irregularities = field(default_factory=Irregularities)
     assumptions: list[str] = field(default_factory=list)  # told along with the choice of columns
     share_read: float = 0.0

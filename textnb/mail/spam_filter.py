@@ -10,7 +10,7 @@ from textnb.files.mail.fields import Mail
 from textnb.mail.corrected import SummedTerms
 from textnb.mail.features import Keys, keys_of, named_terms
 from textnb.mail.model import StoreModel, drop_stale_cache
-from textnb.mail.store import Effect, Store
+from textnb.mail.store import Effect, Store, Transaction
 from textnb.mail.verdict import LEAST_MESSAGES, Cutoffs, Verdict
 
 _MESSAGES_AT_ONCE = 64  # whose arrays stay in the processor's cache
@@ -35,9 +35,9 @@ class SpamFilter:
         """Each is "learnt", "moved" from the other label, or already "known". All are on disk on return."""
         keys, bounds, _ = keys_of(mails)
         features = (keys[start:end].astype("<u8").tobytes() for start, end in pairwise(bounds))
-        rows = list(zip(map(Mail.identity, mails), features, strict=True))
+        rows = list(zip(map(_identities, mails), features, strict=True))
         with self.store.writing() as messages:
-            changes = [messages.add(*row, is_spam=spam) for row in rows]
+            changes = [messages.add(_held_as(messages, *known_as), row, is_spam=spam) for known_as, row in rows]
         if "moved" in changes:
             drop_stale_cache(self.store)
         return changes
@@ -46,8 +46,9 @@ class SpamFilter:
         """Each is "forgotten", or was "unknown"."""
         if not self.store.exists():
             return ["unknown"] * len(mails)
+        identities = list(map(_identities, mails))
         with self.store.writing() as messages:
-            changes = [messages.remove(mail.identity()) for mail in mails]
+            changes = [messages.remove(_held_as(messages, *known_as)) for known_as in identities]
         drop_stale_cache(self.store)
         return changes
 
@@ -69,3 +70,12 @@ class SpamFilter:
         with self._model_lock:
             self._model.update()
             return self._model.score(keys), min(self._model.totals) >= LEAST_MESSAGES
+
+
+def _identities(mail: Mail) -> tuple[bytes, bytes | None]:
+    return mail.identity(), mail.former_identity()
+
+
+def _held_as(messages: Transaction, identity: bytes, former: bytes | None) -> bytes:
+    """A message that was learnt into a store of format 1 keeps the identity that it had there."""
+    return former if former and messages.holds(former) else identity

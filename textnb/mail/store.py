@@ -85,6 +85,9 @@ class Transaction:
         query = "SELECT is_spam FROM messages ORDER BY position DESC LIMIT ?"
         return [bool(is_spam) for (is_spam,) in self._database.execute(query, [count])]
 
+    def holds(self, identity: bytes) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM messages WHERE identity = ?", [identity]).fetchone())
+
     def add(self, identity: bytes, features: bytes, *, is_spam: bool) -> Effect:
         found = self._database.execute("SELECT is_spam FROM messages WHERE identity = ?", [identity]).fetchone()
         if found == (is_spam,):

@@ -189,6 +189,7 @@ PIECES = [
     *(b"; charset*=idna''%FF", b"; name*=utf-7''+2AA-", b"; boundary*=\0''a", b"; a*1=b; a*=c", b"<template>"),
     *(b"\nContent-Type: message/rfc822\n", b"\nContent-Type: message/delivery-status\n", b"<frameset>"),
     *(b"\nContent-Type: multipart/digest; boundary=inner\n", b"\nContent-Transfer-Encoding: base64\n"),
+    *(b"<style>", b"{", b"}", b".a\\", b"#1{color:#fff}", b"(", b")", b"; charset=iso-2022-jp-2", b"\x1bN", b"\x1b.J"),
 ]
 
 
@@ -197,3 +198,106 @@ def test_fuzzed_messages_are_read_in_full():
         mail = read_message(raw)
         assert mail.complete and tuple(mail.fields) == FIELDS and len(mail.identity()) == 16, raw
         assert "".join(mail.fields.values()).encode(), raw  # no lone surrogate
+
+
+def part(content_type, content, encoding="8bit"):
+    return f"From: a@b.test\nContent-Type: {content_type}\nContent-Transfer-Encoding: {encoding}\n\n".encode() + content
+
+
+FORWARDED = MIXED.split(b"%b")[0] + (
+    b"--b\nContent-Type: message/rfc822\nContent-Disposition: attachment; filename=a.eml\n\n%b--b--\n"
+    % message("a free cruise", subject="Winner", sender="desk@lotto.test")
+)
+EMLX = b"%d      \n%b<?xml version='1.0'?>\n<plist><dict/></plist>\n" % (len(message("lunch")), message("lunch"))
+# Each has its body, and how the identity that 0.1.0 gave it begins.
+MENDED = {
+    "no headers": (b"Call me now", "Call me now", "8d83ce56"),
+    "no headers, but a colon": (b"Urgent: call me\nnow", "Urgent: call me now", "8855508a"),
+    "no headers, stamped": (b"X-Textnb: ham; probability=0.1\nCall me now", "Call me now", "8855508a"),
+    "no blank line": (b"Subject: hi\nCall me\nTo: day", "Call me To: day", "ced860a8"),
+    "a late blank line": (b"Subject: hi\nCall me\n\nnow", "Call me now", "bb4047a5"),
+    "attached whole": (b"Subject: hi\nContent-Disposition: attachment\n\nCall me", "Call me", "cff99610"),
+    "forwarded": (FORWARDED, "a free cruise", "cca8939d"),
+    "emlx": (EMLX, "lunch", "b1378478"),
+    "raw and encoded": (message("x", subject="免费 =?utf-8?Q?th=C3=A9?= 全场"), "x", "9064a94c"),
+    "ISO-2022-KR": (part("text/plain; charset=ISO-2022-KR", "무료".encode("iso2022_kr")), "무료", "6dc84c29"),
+    "ISO-2022-JP-2": (
+        part("text/plain; charset=iso-2022-jp-2", "無料 무료".encode("iso2022_jp_2")),
+        "無料 무료",
+        "f5f5d26d",
+    ),
+    "HZ": (part("text/plain; charset=hz-gb-2312", "发票".encode("hz")), "发票", "869c2f30"),
+    "UTF-7": (part("text/plain; charset=utf-7", "thé".encode("utf-7")), "thé", "9db478e2"),
+    "flowed": (
+        part('text/plain; format=flowed; DelSp="Yes"', b"> jack \n> pot  \n> won\n-- \nAl"),
+        "> jackpot won -- Al",
+        "9677d05f",
+    ),
+    "padded soft break": (part("text/plain", b"jack= \t\npot", "quoted-printable"), "jackpot", "8f502cdf"),
+    "comments": (part("text/html (a page); charset=koi8-r (Russian)", b"<i>\xc4\xc1</i>"), "да", "aa3bbd91"),
+    "hidden": (part("text/html", b"<font color=white>agenda</font>win"), "win", "1a39c689"),
+    "shown": (part("text/html", b"<p style='display:none;display:block'>win"), "win", "95c9716b"),
+}
+
+
+@pytest.mark.parametrize("case", MENDED)
+def test_the_text_is_found_and_so_is_the_identity_of_format_1(case):
+    raw, body, former = MENDED[case]
+    mail = read_message(raw)
+    assert mail.fields["body"].split() == body.split()
+    assert mail.former_identity().hex()[:8] == former
+
+
+def test_raw_text_beside_an_encoded_word():
+    assert field(MENDED["raw and encoded"][0], "subject") == "免费 thé 全场"
+
+
+def test_a_forwarded_message_gives_its_subject_and_sender():
+    assert (field(FORWARDED, "subject"), field(FORWARDED, "from")) == ("Winner", "desk@lotto.test")
+
+
+def test_a_broken_line_among_headers_does_not_begin_the_body():
+    mail = read_message(b"To: a@b.test,\nc@d.test\nSubject: hi\nX-Spam: Yes\n\nlunch")
+    assert (mail.fields["subject"], mail.fields["body"], mail.former_identity()) == ("hi", "lunch", None)
+
+
+def test_an_undeclared_charset_amid_much_markup():
+    page = b"<p class=a></p>" * 200 + "本公司有发票可以优惠代开，欢迎来电咨询".encode("gbk") + b"<p class=a></p>" * 200
+    assert "发票" in field(b"Content-Type: text/html\n\n" + page)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<style>/* a{} */ p, .Note { display: none }</style><div class='big Note'>a</div>win",
+        "<style>#a{display:block} div{display:none} i{opacity:0.0}</style><div id=a>win</div><div>a</div><i>b</i>",
+        "<style>.a{display:none!important}</style><p class=a style='display:block'>a</p>win",
+        "<style>.a{display:none}</style><p class=a style='display:block'>win</p>",
+        "<style>@media print{.a{display:none}} .b .a{display:none}</style><p class=a>win",
+        "<style media=print>p{color:#fff}</style><p>win",
+        "<style>.a{display:none} @media (max-width:9in){td > .a{display:block}}</style><p class=a>win</p>",
+        "<div style='visibility:hidden'>a <p style='visibility:visible'>win</p><p>b</p></div>",
+        "<div style='display:none'><p style='display:block'>a</p></div>win",
+        "<div style='font-size:0'>a<p style='font-size:2em'>b</p><p style='font:9px serif'>win</p></div>",
+        "<p hidden style='display:block'>win</p><p style='max-height:0;overflow:hidden'>a</p>",
+        "<p style='mso-display:none; height:0; opacity:0.5'>win</p>",
+        "<font color='#FEFEFE'>a <font color=red>win</font></font><p style='color:rgb(255, 255, 255)'>b</p>",
+        "<table bgcolor=navy><tr><td><font color=white>win</font> <font color=Navy>a</font></table>",
+        "<div style='background:#fff url(a.png)'><p style='color:#fff'>win</p></div><p style='color:transparent'>a",
+        "<style>td.a b{background:red}</style><b style='color:white'>win</b>",
+        "<font color=white>a <a href=x>win</a></font>",
+    ],
+)
+def test_styles_decide_what_is_seen(source):
+    assert html(source)["body"].split() == ["win"]
+
+
+@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<span><div></span></div>", "<div><!--</div>-->"])
+def test_deep_html_is_not_given_to_the_parser(opening, monkeypatch):
+    monkeypatch.setattr("textnb.files.mail.html.LexborHTMLParser", None)
+    mail = read_message(part("text/html", opening.encode() * 9000 + b"jack<b>pot"))
+    assert (mail.fields["body"], mail.complete) == ("jackpot", True)
+
+
+def test_long_shallow_html_is_parsed():
+    assert html("<div><p><br></div>" * 9000 + "<p hidden>a</p>win")["body"] == "win"

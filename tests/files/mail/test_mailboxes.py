@@ -1,5 +1,6 @@
 import gzip
 import mailbox
+import sys
 import tarfile
 
 import pytest
@@ -114,3 +115,41 @@ def test_the_whole_public_corpus_is_read(shared_data, tmp_path):
     mails = [mail for batch in workers.read_batches(messages([tmp_path])) for _, mail in batch]
     assert len(mails) == 6046
     assert all(mail.complete and any(mail.fields.values()) for mail in mails)
+
+
+def thunderbird(*marked):
+    return b"".join(b"From - Mon Jan  5 10:00:00 2026\n%b\n%b\n" % pair for pair in marked)
+
+
+def emlx(raw, flags):
+    return b"%d\n%b<?xml?><plist><dict><key>flags</key>\n<integer>%d</integer></dict></plist>" % (len(raw), raw, flags)
+
+
+def test_deleted_messages_are_left_out(tmp_path):
+    marks = [b"X-Mozilla-Status: 0001", b"X-Mozilla-Status: 000d", b"X-Mozilla-Status2: 00200000"]
+    (tmp_path / "a").write_bytes(thunderbird(*zip(marks, [HAM[0], *SPAM[:2]], strict=True)))
+    mailbox.Maildir(tmp_path / "b")
+    (tmp_path / "b/cur/1.T,S=9:2,RS").write_bytes(HAM[1])
+    (tmp_path / "b/cur/2.host:2,STa").write_bytes(SPAM[2])
+    (tmp_path / "c.emlx").write_bytes(emlx(HAM[2], 1))
+    (tmp_path / "d.emlx").write_bytes(emlx(SPAM[3], 3))
+    (tmp_path / "e").write_bytes(b"From 1@xxx Mon Jan 05 10:00:00 +0000 2026\nX-Gmail-Labels: Trash,Opened\n" + SPAM[4])
+    assert fields_at(tmp_path) == fields_of(HAM[:3])
+    assert len(list(messages([tmp_path], with_deleted=True))) == 8
+    assert fields_at(tmp_path / "b/cur/2.host:2,STa", tmp_path / "d.emlx") == fields_of(SPAM[2:4])
+
+
+def test_a_sender_cannot_mark_a_message_as_deleted(tmp_path):
+    (tmp_path / "box").write_bytes(mbox([b"X-Mozilla-Status: 0009\nX-Gmail-Labels: Trash\n" + SPAM[0], HAM[0]]))
+    assert len(fields_at(tmp_path / "box")) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux sets the size of a pipe")
+def test_processes_work_without_wide_pipes(monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setenv("TEXTNB_THREADS", "2")
+    monkeypatch.setattr(workers, "_BATCH_BYTES", 20_000)
+    monkeypatch.setattr("fcntl.fcntl", refuse)
+    assert sum(map(len, workers.read_batches(RawMessage("", raw) for raw in HAM))) == len(HAM)

@@ -43,9 +43,12 @@ def command() -> None:
 @paths_argument
 @click.option("--spam", is_flag=True, help="The messages are spam.")
 @click.option("--ham", is_flag=True, help="The messages are good mail.")
+@click.option("--all", "every", is_flag=True, help="Also those marked as deleted, or that Gmail filed otherwise.")
 @store_options
 @json_option
-def learn(paths: tuple[str, ...], spam: bool, ham: bool, as_json: bool, store: str | None, user: str | None) -> None:
+def learn(
+    paths: tuple[str, ...], spam: bool, ham: bool, every: bool, as_json: bool, store: str | None, user: str | None
+) -> None:
     """Learn messages, mbox files, Maildirs or standard input.
 
     A message counts once however often it is learnt. The other label moves it.
@@ -55,7 +58,7 @@ def learn(paths: tuple[str, ...], spam: bool, ham: bool, as_json: bool, store: s
     """
     if spam == ham:
         raise click.UsageError("Give either --spam or --ham, and a command for each.")
-    batches = batches_in(paths or ["-"])
+    batches = batches_in(paths or ["-"], with_deleted=every, gmail_spam=None if every else spam)
     spam_filter, changes = open_filter(store, user), Counter[str](learnt=0, moved=0, known=0)
     for batch in batches:
         changes.update(spam_filter.learn([mail for _, mail in batch], spam=spam))
@@ -77,7 +80,7 @@ def forget(paths: tuple[str, ...], as_json: bool, store: str | None, user: str |
     \b
     textnb mail forget private.eml
     """
-    batches = batches_in(paths or ["-"])
+    batches = batches_in(paths or ["-"], with_deleted=True)
     spam_filter, changes = open_filter(store, user), Counter[str](forgotten=0, unknown=0)
     for batch in batches:
         changes.update(spam_filter.forget([mail for _, mail in batch]))

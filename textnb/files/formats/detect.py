@@ -33,7 +33,7 @@ _SUFFIXES = {
     "parquet": ".parquet .pq",
     "excel": ".xlsx .xlsm .xlsb .xls .ods",
     "documents": ".html .htm .xhtml",
-    "mail": ".eml .mbox .mbx",
+    "mail": ".eml .emlx .mbox .mbx",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _JSON_ARRAY = rb'\[\s*(\{\s*"|"[^"]*"\s*,|\]\s*\Z)'  # of objects, of strings, or of nothing

@@ -12,6 +12,7 @@ from textnb.files import decoding
 from textnb.files.documents import kinds, workers
 from textnb.files.documents.extract import Extract
 from textnb.files.formats import mail
+from textnb.files.mail.folders import is_index
 from textnb.files.mail.limits import HTML_CHARACTERS
 from textnb.files.mail.mailboxes import is_mail
 from textnb.files.source import BLOCK_BYTES, COMPRESSED_SUFFIXES, MAX_ROW_BYTES, Records, Source, without_compression
@@ -102,6 +103,7 @@ def _labels(files: list[Path], source: Source) -> dict[Path, str]:
 def _holds_mail(files: list[Path], source: Source) -> bool:
     if source.format:
         return source.format == "mail"
+    files = [file for file in files if not is_index(file)]
     sample = files[:: len(files) // 20 + 1]
     return is_mail(source.path) or 2 * sum(map(is_mail, sample)) > len(sample)
 

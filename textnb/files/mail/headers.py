@@ -1,13 +1,12 @@
-"""A message's header block: where it ends, what its values say, and the charsets that it declares."""
+"""A message's header block: where it ends, and what its values say."""
 
 import re
 from email.errors import HeaderParseError
 from email.header import decode_header
 
-import webencodings
-
-from textnb.files import decoding
 from textnb.files.mail import limits
+from textnb.files.mail.charsets import decode
+from textnb.files.mail.mends import Mends
 
 # Only the headers named here are read: other filters' verdicts and mailboxes' flags go by too many names to list.
 FIELD_OF = {
@@ -35,6 +34,12 @@ _ESSENTIAL = [
     re.compile(rf"\n({name}){_VALUE}", re.ASCII | re.IGNORECASE)
     for name in ("subject", "from", "content-type", "content-transfer-encoding")
 ]
+_STRAY_LINE = re.compile(rb"\n(?![!-9;-~]*+[ \t]*+:|\Z)[^ \t]")
+_SURE_HEADER = re.compile(rf"\n(?:x-[-\w]++|status|{'|'.join(sorted(_KNOWN))}):".encode(), re.IGNORECASE)
+_BASE64 = re.compile(rb"^content-transfer-encoding:\s*+base64", re.IGNORECASE | re.MULTILINE)
+_ADDED_ON_DELIVERY = re.compile(rb"(?:From .*\d:\d\d.*\n)?(?:(?:\w++-[-\w]++|Status|Lines):.*+(?:\n[ \t].*+)*+\n)*+")
+_ENCODED_WORD = r"=\?[^?]*+\?[bBqQ]\?[^?]*+\?="
+_ENCODED_RUN = re.compile(rf"({_ENCODED_WORD}(?: ?{_ENCODED_WORD})*+)")
 
 
 def header_end(raw: bytes) -> int:
@@ -43,6 +48,18 @@ def header_end(raw: bytes) -> int:
         return 0
     blank = BLANK_LINE.search(raw)
     return blank.start() + 1 if blank else len(raw)
+
+
+def early_body(content: bytes, end: int, *, has_headers: bool) -> int | None:
+    """Where the body begins, if no blank line comes before it. `end` is the `header_end`."""
+    if not has_headers:  # so a line such as "Urgent: call me" is text
+        added = _ADDED_ON_DELIVERY.match(content, 0, end)
+        start = added.end() if added else 0
+        return start if start < end or not end else None
+    if not (stray := _STRAY_LINE.search(content, 0, end)):
+        return None
+    is_broken_header = _SURE_HEADER.search(content, stray.end(), end) or _BASE64.search(content, 0, end)
+    return None if is_broken_header and end < len(content) else stray.start() + 1
 
 
 def known_headers(block: bytes) -> list[tuple[str, str]]:
@@ -61,27 +78,26 @@ def unfolded(value: str) -> str:
     return b" ".join(value.encode("latin-1").split())[: limits.HEADER_CHARACTERS].decode("latin-1")
 
 
-def decode(content: bytes, charset: str | None) -> str:
-    """A charset means what the WHATWG table says. Without a usable one, the bytes are read as any file's are."""
-    encoding = webencodings.lookup(charset) if charset else None
-    if encoding is None or encoding.name == "replacement":
-        return decoding.decode(content)
-    # The standard decodes GBK as its superset, which Python's codec of that name does not.
-    return str(webencodings.decode(content, "gb18030" if encoding.name == "gbk" else encoding)[0])
-
-
-def header_text(value: str, charset: str | None) -> str:
+def header_text(value: str, charset: str | None, mends: Mends) -> str:
     """Decode encoded words, and take any raw 8-bit text to be UTF-8 or else in the body's `charset`."""
     if value.isascii() and "=?" not in value:
         return " ".join(value.split())
     value = unfolded(value)
+    if not value.isascii() and "=?" in value and mends.apply():
+        # The standard library would take some bytes of the raw text for line breaks and spaces.
+        return "".join(_decoded_words(piece, charset, mends) for piece in _ENCODED_RUN.split(value))
+    return _decoded_words(value, charset, mends)
+
+
+def _decoded_words(value: str, charset: str | None, mends: Mends) -> str:
     try:
         pieces = decode_header(value)
     except HeaderParseError:
         pieces = [(value, None)]
     encoded = ((piece.encode("latin-1") if isinstance(piece, str) else piece, label) for piece, label in pieces)
     return "".join(
-        decode(piece, label.partition("*")[0]) if label else _raw_text(piece, charset) for piece, label in encoded
+        decode(piece, label.partition("*")[0], mends) if label else _raw_text(piece, charset, mends)
+        for piece, label in encoded
     )
 
 
@@ -98,8 +114,8 @@ def within_limits(headers: list[tuple[str, str]], block_size: int) -> tuple[list
     return kept, whole
 
 
-def _raw_text(content: bytes, charset: str | None) -> str:
+def _raw_text(content: bytes, charset: str | None, mends: Mends) -> str:
     try:
         return content.decode()  # RFC 6532
     except UnicodeDecodeError:
-        return decode(content, charset)
+        return decode(content, charset, mends)

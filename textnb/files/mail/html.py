@@ -5,6 +5,10 @@ from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from textnb.files.mail import limits
+from textnb.files.mail.mends import Mends
+from textnb.files.mail.visibility import Page
+
 _FLAGS = re.IGNORECASE | re.ASCII
 # These tags part words. A word runs on through any other, as in pr<b>iz</b>e.
 _BLOCKS = r"p\b|br|t[dhr]\b|div|li\b|h[1-6r]|table|center|block|pre|d[dt]|option|section|article|header|footer"
@@ -20,31 +24,72 @@ _OF_INTEREST = f":is([href], [src], [hidden], [style], {', '.join(_UNSEEN)})"
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", _FLAGS)
 _NO_SIZE = re.compile(r"font-size\s*:\s*0(?![.\d]*[1-9])", _FLAGS)
 _MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*+>", _FLAGS | re.DOTALL)
+_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([a-z][^\s/>]*+)[^>]*+", re.DOTALL)
+_NEVER_NESTED = {"br", "hr", "img", "input", "meta", "link", "area", "wbr", "p", "li", "td", "th", "tr", "option"}
 _STRETCH = re.compile(r".{1,100000}[^&]*+", re.DOTALL)  # ends between entities, each of which costs memory
 _ADDRESS = re.compile(r"""(?:href|src)\s*+=\s*+["']?([^\s"'>]+)""", _FLAGS)
 
 
-def read_html(source: str, *, room: int) -> tuple[str, list[str]]:
-    """The text and the links. A source longer than `room` is not parsed, so its hidden text is read too."""
+def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[str, list[str]]:
+    """The text and the links. A source past `room`, or too deep, is not parsed, so its hidden text is read too."""
     spaced = _BREAKING.sub(" <", source)
-    if len(source) > room:
+    tag_count = spaced.count("<")
+    if len(source) > room or (tag_count**2 > 2 * limits.HTML_STEPS and _is_too_deep(source)):
         stretches = _STRETCH.findall(_MARKUP.sub("", spaced))
         return "".join(map(unescape, stretches)), _ADDRESS.findall(source)
-    if spaced.count("<") > _HARMLESS_TAGS:
+    if tag_count > _HARMLESS_TAGS:
         spaced = _CLOSES_FORMATTING.sub("</x-", _OPENS_FORMATTING.sub("<x-", spaced))
     tree = LexborHTMLParser(spaced)
-    links = []
-    # Children go before their parents, so that no node is touched after it is gone.
-    for node in reversed(tree.css(_OF_INTEREST)):
+    links, styled, unseen = [], [], []
+    for node in tree.css(_OF_INTEREST):
         attributes = node.attributes
         links.append(attributes.get("href") or attributes.get("src") or "")
-        if node.tag in _UNSEEN or "hidden" in attributes or _hides(attributes.get("style"), node):
+        if node.tag in _UNSEEN:
+            unseen.append(node)
+        elif "style" in attributes or "hidden" in attributes:
+            styled.append(node)
+    css = " ".join(_rules_of(node) for node in unseen if node.tag == "style")
+    hidden = Page(tree, source, css).hidden_texts(styled)
+    if (hidden or any(map(_was_hidden, styled))) and not (mends or Mends()).apply():
+        return _former_text(tree), links
+    for node in hidden:
+        if not (node.text_content or "").isspace():
             node.decompose()
-    return tree.text(), links[::-1]
+    # Children go before their parents, so that no node is touched after it is gone.
+    for node in reversed(unseen):
+        node.decompose()
+    return tree.text(), links
 
 
-def _hides(style: str | None, node: LexborNode) -> bool:
-    if not style:
-        return False
-    # Layouts give a box no font size, and set it again on the elements inside.
-    return bool(_HIDING.search(style) or (_NO_SIZE.search(style) and next(node.iter(), None) is None))
+def _rules_of(style: LexborNode) -> str:
+    is_conditional = (style.attributes.get("media") or "all").lower() not in ("all", "screen")
+    return f"@media {{{style.text()}}}" if is_conditional else style.text()
+
+
+def _is_too_deep(source: str) -> bool:
+    """At each tag, the parser may look through all the elements that are open."""
+    opened: list[str] = []
+    steps = 0
+    for closes, name in _TAG.findall(source.lower()):
+        steps += len(opened)
+        if closes and opened and opened[-1] == name:
+            opened.pop()
+        elif name and not closes and name not in _NEVER_NESTED:
+            opened.append(name)
+    return steps > limits.HTML_STEPS
+
+
+def _former_text(tree: LexborHTMLParser) -> str:
+    for node in reversed(tree.css(_OF_INTEREST)):
+        if node.tag in _UNSEEN or _was_hidden(node):
+            node.decompose()
+    return tree.text()
+
+
+def _was_hidden(node: LexborNode) -> bool:
+    """The rule of format 1 stores."""
+    attributes = node.attributes
+    style = attributes.get("style") or ""
+    return "hidden" in attributes or bool(
+        _HIDING.search(style) or (_NO_SIZE.search(style) and next(node.iter(), None) is None)
+    )

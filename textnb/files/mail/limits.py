@@ -6,7 +6,9 @@ ENCODED_WORDS = 2000  # in the headers, since the charset of each may have to be
 PARTS = 1000
 DEPTH = 20
 LINES = 200_000  # of a multipart body that are not plainly content, since the parser makes an object of each
-HTML_CHARACTERS = 250_000  # that are parsed as trees, whose cost grows with the square of their depth
+HTML_CHARACTERS = 250_000  # that are parsed as trees
+HTML_STEPS = 10_000_000  # the depth of each tag, summed, which is what parsing may cost
+FORWARDED = 20  # attached messages whose subject and sender are read
 FIELD_CHARACTERS = 1_000_000
 
 # The standard library takes quadratic time over one header's value, so it is given only this much of it.

@@ -14,20 +14,23 @@ from typing import IO, NamedTuple
 from textnb.errors import TextnbError
 from textnb.files.decoding import is_binary
 from textnb.files.mail import limits
+from textnb.files.mail.folders import is_index, is_maildir
 from textnb.files.mail.headers import BLANK_LINE
+from textnb.files.mail.marks import is_deleted, is_deleted_name
 
 _log = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 1 << 16
 _SNIFFED_BYTES = 1 << 14
 _LINE_BYTES = 1000
+_ONE_MESSAGE = (".eml", ".emlx")
 _HEADER_NAME = rb"[!-9;-~]{1,80}[ \t]{0,9}:"
 # Many programs leave `From ` unquoted in a body. A real separator has a time or a lone address, then a header.
 _LONE_ADDRESS = rb"(?:[^\s@]{0,150}@\S{0,150}|[-A-Z]{0,20})[ \r]{0,9}"
 _WITH_TIME = rb"(?=.{0,400}\d:\d\d)(?=.{0,400}\d{4}).{0,500}"
 _SEPARATOR = re.compile(rb"\nFrom (?=(?:%b|%b)\n%b)" % (_LONE_ADDRESS, _WITH_TIME, _HEADER_NAME))
 _BEGINS_AS_MBOX = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,99}From ")
-_BEGINS_AS_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:From |%b)" % _HEADER_NAME)
+_BEGINS_AS_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:From |(?:\d{1,10} *\n)?%b)" % _HEADER_NAME)  # or as .emlx
 _COMMON_HEADER = re.compile(
     rb"^(?:\xef\xbb\xbf)?(from|to|subject|date|received|message-id|return-path|delivered-to|mime-version):",
     re.IGNORECASE | re.MULTILINE,
@@ -42,8 +45,8 @@ class RawMessage(NamedTuple):
 def is_mail(path: Path) -> bool:
     """Whether this is a Maildir, or a file that is named or begins like a message or an mbox."""
     if path.is_dir():
-        return _is_maildir(path)
-    if path.suffix.lower() in (".eml", ".mbox", ".mbx"):
+        return is_maildir(path)
+    if path.suffix.lower() in (*_ONE_MESSAGE, ".mbox", ".mbx") or path.with_name(f"{path.name}.msf").exists():
         return True
     if not path.is_file():  # looking into a pipe would use it up
         return False
@@ -52,24 +55,28 @@ def is_mail(path: Path) -> bool:
     return bool(_BEGINS_AS_MAIL.match(start)) and _has_common_headers(start)
 
 
-def messages(paths: Iterable[Path]) -> Iterator[RawMessage]:
-    """A path that is named must be readable. One that is found in a folder is otherwise left out, with a warning."""
+def messages(paths: Iterable[Path], *, with_deleted: bool = False) -> Iterator[RawMessage]:
+    """A path that is named must be readable. One that is found in a folder is otherwise left out, with a warning.
+
+    A message that its mailbox marks as deleted is left out, unless it is a file of its own and named.
+    """
     for path in paths:
         if path.is_dir():
-            yield from _in_folder(path)
+            yield from _in_folder(path, with_deleted=with_deleted)
         else:
-            alone = path.suffix.lower() == ".eml" or _holds_messages(path.parent)
-            yield from _in_file(str(path), alone=alone, named=True)
+            alone = path.suffix.lower() in _ONE_MESSAGE or _holds_messages(path.parent)
+            yield from _in_file(str(path), alone=alone, named=True, with_deleted=with_deleted or alone)
 
 
-def in_stream(blocks: Iterable[bytes], name: str) -> Iterator[RawMessage]:
+def in_stream(blocks: Iterable[bytes], name: str, *, with_deleted: bool = False) -> Iterator[RawMessage]:
     """The messages of an mbox, or else the one message that this is."""
     contents = _split(blocks)
     first, second = next(contents, None), next(contents, None)
     if first and second:
         for number, content in enumerate(chain((first, second), contents), 1):
-            yield RawMessage(f"{name}#{number}", content)
-    elif first:
+            if with_deleted or not is_deleted(content):
+                yield RawMessage(f"{name}#{number}", content)
+    elif first and (with_deleted or not is_deleted(first)):
         yield RawMessage(name, first)
 
 
@@ -85,36 +92,35 @@ def read_one(blocks: Iterable[bytes]) -> bytes:
     return bytes(content)
 
 
-def _is_maildir(folder: Path) -> bool:
-    return (folder / "cur").is_dir() or ((folder / "new").is_dir() and (folder / "tmp").is_dir())
-
-
 def _holds_messages(folder: Path) -> bool:
-    return folder.name in ("cur", "new") and _is_maildir(folder.parent)
+    return folder.name in ("cur", "new") and is_maildir(folder.parent)
 
 
-def _in_folder(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[RawMessage]:
+def _in_folder(folder: Path, above: tuple[Path, ...] = (), *, with_deleted: bool) -> Iterator[RawMessage]:
     """Links are followed, except in a circle."""
     if (real := folder.resolve()) in above:
         return
     with os.scandir(folder) as listing:
         entries = sorted((entry for entry in listing if not entry.name.startswith(".")), key=attrgetter("name"))
-    if _is_maildir(folder):
+    if is_maildir(folder):
         entries = [entry for entry in entries if entry.name in ("cur", "new")]
     holds_messages = _holds_messages(folder)
+    if holds_messages and not with_deleted:
+        entries = [entry for entry in entries if not is_deleted_name(entry.name)]
     for entry in entries:
         try:
             if entry.is_dir():
-                yield from _in_folder(Path(entry), (*above, real))
+                yield from _in_folder(Path(entry), (*above, real), with_deleted=with_deleted)
             elif entry.is_file():
-                yield from _in_file(entry.path, alone=holds_messages or entry.name.lower().endswith(".eml"))
+                alone = holds_messages or entry.name.lower().endswith(_ONE_MESSAGE)
+                yield from _in_file(entry.path, alone=alone, with_deleted=with_deleted)
         except OSError as error:
             _log.warning("%s is left out: %s", entry.path, error.strerror)
         except TextnbError as error:
             _log.warning("%s", error)
 
 
-def _in_file(path: str, *, alone: bool, named: bool = False) -> Iterator[RawMessage]:
+def _in_file(path: str, *, alone: bool, with_deleted: bool, named: bool = False) -> Iterator[RawMessage]:
     with FileIO(path) as file:
         rest = blocks_of(file)
         start = next(rest, b"")
@@ -125,15 +131,17 @@ def _in_file(path: str, *, alone: bool, named: bool = False) -> Iterator[RawMess
                 rest = Source(Path(path), path).narrow_pieces()
                 start = next(rest, b"")
             if not (alone or _BEGINS_AS_MAIL.match(start) or _has_common_headers(start)):
+                if not named and is_index(Path(path)):
+                    return
                 if not named or is_binary(start):
                     _log.warning("%s is not mail, and is left out", path)
                     return
                 _log.warning("%s has no mail headers, and is read as the text of one message", path)
         blocks = chain([start], rest)
-        if alone:
-            yield RawMessage(path, read_one(blocks))
-        else:
-            yield from in_stream(blocks, path)
+        if not alone:
+            yield from in_stream(blocks, path, with_deleted=with_deleted)
+        elif not is_deleted(content := read_one(blocks)) or with_deleted:
+            yield RawMessage(path, content)
 
 
 def _has_common_headers(start: bytes) -> bool:

@@ -11,7 +11,7 @@ from textnb.support.processes import Ended, ProcessPool
 from textnb.support.threads import in_groups, in_order, thread_count
 
 Mails = list[tuple[str, Mail]]  # each message with its path
-_PlainMails = list[tuple[dict[str, str], str, bool]]  # plain tuples are far quicker to pickle than named ones
+_PlainMails = list[tuple[dict[str, str], str, bool, bytes | None]]  # far quicker to pickle than named tuples
 
 _BATCH_BYTES = 2 << 20
 _BATCHES_WORTH_PROCESSES = 3
