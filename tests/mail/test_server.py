@@ -178,3 +178,16 @@ def test_fuzzed_requests_are_answered_or_refused(store):
         assert b"Content-length" not in head or b"Content-length: %d\r\n" % len(body) in reply, content
         outcomes.append(0)
     assert set(outcomes) == {0, 76}
+
+
+def test_each_verdict_and_lesson_is_logged_without_the_message(serve, caplog):
+    caplog.set_level("INFO", "textnb.mail.service")
+    port = serve(allow_tell=True)
+    ask(port, request(b"REPORT", headers=b"User: ann\x1b\r\n"))
+    for headers in LEARN_SPAM, LEARN_SPAM, b"Remove: local\r\n":
+        ask(port, request(b"TELL", headers=headers))
+    about = f"message={read([NEW_SPAM])[0].identity().hex()[:12]} bytes={len(NEW_SPAM)}"
+    verdict, *lessons = caplog.messages
+    assert verdict.split()[0] == "verdict=spam" and verdict.split(maxsplit=2)[2] == f"{about} user='ann\\x1b'"
+    outcomes = ["spam effect=learnt", "spam effect=known", "forget effect=forgotten"]
+    assert lessons == [f"lesson={outcome} {about} user=''" for outcome in outcomes]

@@ -1,6 +1,8 @@
 """What each spamd verb does."""
 
+import contextlib
 import functools
+import logging
 from pathlib import Path
 
 from textnb.files.mail.fields import Mail, read_message
@@ -11,6 +13,9 @@ from textnb.mail.spam_filter import SpamFilter
 from textnb.mail.store import user_folder
 from textnb.mail.verdict import Cutoffs, Verdict, stamped
 
+_log = logging.getLogger(__name__)
+
+_LOGGED_CHARACTERS = 100  # of a user's name
 _MODELS_IN_MEMORY = 32
 _REPORTED_FEATURES = 5
 _REPORTED_CHARACTERS = 60
@@ -34,16 +39,17 @@ class Service:
             return self._tell(request, spam_filter)
         mail = read_message(request.message)
         (verdict,) = spam_filter.check([mail])
-        spam, body = verdict.label == "spam", b""
+        spam, points, body = verdict.label == "spam", spam_filter.cutoffs.points(verdict), b""
+        _record(request, mail, f"verdict={verdict.label} probability={verdict.probability:.4f}")
         if request.verb == "SYMBOLS":
             body = f"TEXTNB_{verdict.label.upper()}".encode()
         elif request.verb == "REPORT" or (request.verb == "REPORT_IFSPAM" and spam):
             body = _report(spam_filter, mail, verdict)
         elif request.verb in ("PROCESS", "HEADERS"):
-            body = stamped(request.message, verdict)
+            body = stamped(request.message, verdict, points=points)
             if request.verb == "HEADERS" and (blank := BLANK_LINE.search(body)):
                 body = body[: blank.end()]
-        return protocol.scan_reply(request, spam=spam, points=spam_filter.cutoffs.points(verdict), body=body)
+        return protocol.scan_reply(request, spam=spam, points=points, body=body)
 
     def _tell(self, request: Request, spam_filter: SpamFilter) -> bytes:
         if not self._allow_tell:
@@ -52,15 +58,25 @@ class Service:
         label = request.headers.get("message-class", "").lower()
         if to_set & to_remove:
             raise Refusal(BAD_REQUEST, "Set and Remove name the same target")
-        mails = [read_message(request.message)]
+        mail = read_message(request.message)
         if "local" in to_set:
             if label not in ("spam", "ham") or not request.message.strip():
                 raise Refusal(BAD_REQUEST, "Set needs a message, and a Message-class of spam or ham")
-            if spam_filter.learn(mails, spam=label == "spam") != ["known"]:
-                return protocol.reply(["DidSet: local"])
-        elif "local" in to_remove and spam_filter.forget(mails) == ["forgotten"]:
-            return protocol.reply(["DidRemove: local"])
+            (effect,) = spam_filter.learn([mail], spam=label == "spam")
+            _record(request, mail, f"lesson={label} effect={effect}")
+            return protocol.reply([] if effect == "known" else ["DidSet: local"])
+        if "local" in to_remove:
+            (effect,) = spam_filter.forget([mail])
+            _record(request, mail, f"lesson=forget effect={effect}")
+            return protocol.reply(["DidRemove: local"] if effect == "forgotten" else [])
         return protocol.reply([])
+
+
+def _record(request: Request, mail: Mail, outcome: str) -> None:
+    """Nothing of the message is logged but its size and a hash, by which a lesson is matched with its verdict."""
+    user = request.headers.get("user", "")[:_LOGGED_CHARACTERS]
+    with contextlib.suppress(OSError):  # a full log must not stop the mail
+        _log.info("%s message=%s bytes=%d user=%r", outcome, mail.identity().hex()[:12], len(request.message), user)
 
 
 def _report(spam_filter: SpamFilter, mail: Mail, verdict: Verdict) -> bytes:

@@ -11,6 +11,7 @@ from textnb.files.mail.headers import BLANK_LINE
 LEAST_MESSAGES = 20  # of each label, before any verdict but unsure
 
 _OUR_HEADER = re.compile(rb"^x-textnb[ \t]*:.*(?:\n[ \t].*)*\n?", re.IGNORECASE | re.MULTILINE)
+_SPAMD_HEADERS = re.compile(rb"^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?", re.IGNORECASE | re.MULTILINE)
 # What must stay first: an mbox line, and any line that would otherwise continue our header.
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?(?:[ \t].*\n)*+")
 
@@ -57,13 +58,28 @@ def _log_odds(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def stamped(raw: bytes, verdict: Verdict) -> bytes:
-    """The message with our header first, without any that it came with, and otherwise byte for byte."""
+def stamped(raw: bytes, verdict: Verdict, *, points: float | None = None) -> bytes:
+    """The message with our header first, without any that it came with, and otherwise byte for byte.
+
+    With `points`, the same goes for the two headers of spamd.
+    """
     opening = _OPENING.match(raw)
     start = opening.end() if opening else 0
     rest = raw[start:]
     blank = BLANK_LINE.search(b"\n" + rest)
     end = blank.start() if blank else len(rest)
     ending = "\r\n" if rest[: rest.find(b"\n") + 1].endswith(b"\r\n") else "\n"
-    header = f"X-Textnb: {verdict.label}; probability={verdict.probability:.4f}{ending}"
-    return b"".join([raw[:start], header.encode(), _OUR_HEADER.sub(b"", rest[:end]), rest[end:]])
+    added = [f"X-Textnb: {verdict.label}; probability={verdict.probability:.4f}"]
+    kept = _OUR_HEADER.sub(b"", rest[:end])
+    if points is not None:
+        added += _spamd_headers(verdict, points)
+        kept = _SPAMD_HEADERS.sub(b"", kept)
+    return b"".join([raw[:start], ending.join([*added, ""]).encode(), kept, rest[end:]])
+
+
+def _spamd_headers(verdict: Verdict, points: float) -> list[str]:
+    """Only spam has the flag, since many rules ask no more than whether it is there."""
+    status = f"score={points:.1f} required=5.0 tests=TEXTNB_{verdict.label.upper()}"
+    if verdict.label == "spam":
+        return ["X-Spam-Flag: YES", f"X-Spam-Status: Yes, {status}"]
+    return [f"X-Spam-Status: No, {status}"]
