@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from email.parser import BytesHeaderParser
@@ -149,6 +150,7 @@ def server(work: Path, *address: str) -> Iterator[str]:
         assert process.stderr
         try:
             line = next(line for line in process.stderr if line.startswith("listening on "))
+            threading.Thread(target=process.stderr.read, daemon=True).start()  # or the log would fill the pipe
             yield line.strip().removeprefix("listening on ").removeprefix("127.0.0.1:")
         finally:
             process.terminate()

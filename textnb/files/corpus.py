@@ -238,7 +238,8 @@ class Corpus:
         asked = [*self.asked_text, self._label or "", *hints.text, hints.label or ""]
         known = {plain_name(name) for name in asked if name and not name.isdecimal()}
         source = Source(given.path, given.name, self._encoding, self._format, self._header, known, given.sheet)
-        source.labels_are_inside = self.labelled and len(self.paths) == 1 and given.title not in self._label_names
+        name_is_label = len(self.paths) > 1 or (given.title is not None and given.title in self._label_names)
+        source.labels_are_inside = self.labelled and not name_is_label
         hints = hints._replace(multi_label=hints.multi_label or bool(self._multi_label))
         return Reading(source, given, text=self.asked_text, label=self._label, hints=hints)
 
