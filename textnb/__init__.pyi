@@ -33,6 +33,10 @@ from .labelling.batch import label as label
 from .labelling.cluster import label_on_cluster as label_on_cluster
 from .labelling.precision import threshold_for as threshold_for
 from .labelling.sheet import sample as sample
+from .mail.sorting.imap import ImapMailbox as ImapMailbox
+from .mail.sorting.maildir import Maildir as Maildir
+from .mail.sorting.sorter import Sorter as Sorter
+from .mail.sorting.sorter import Sorting as Sorting
 from .mail.spam_filter import SpamFilter as SpamFilter
 from .mail.verdict import Cutoffs as Cutoffs
 from .models.events.bernoulli import BernoulliNB as BernoulliNB

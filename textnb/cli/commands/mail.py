@@ -22,6 +22,7 @@ from textnb.cli.mail_options import (
     store_option,
     store_options,
 )
+from textnb.cli.mail_sort import sort
 from textnb.cli.output import json_option, note, say, say_json
 
 _SECONDS = click.FloatRange(0.1, 3600)
@@ -37,6 +38,9 @@ def command() -> None:
     textnb mail learn --spam ~/Maildir/.Junk
     textnb mail check message.eml
     """
+
+
+command.add_command(sort)
 
 
 @command.command()

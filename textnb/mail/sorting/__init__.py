@@ -1,0 +1,1 @@
+"""Filing new mail into the folders that a person already has."""

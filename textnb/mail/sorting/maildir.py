@@ -1,0 +1,131 @@
+"""A Maildir and its folders, whether they are dot folders (Maildir++) or nested ones."""
+
+import contextlib
+import datetime
+import os
+import re
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from textnb.errors import TextnbError
+from textnb.files.atomic import StrPath
+from textnb.mail.sorting.mailbox import READ_BYTES, GoneError, RefusedError
+from textnb.mail.sorting.roles import INBOX, FolderPath, Role, decoded, roles_of
+
+_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*).*")  # where a name cannot hold a colon, programs use one of the others
+_SIZES = re.compile(r",[SW]=\d+")
+_POLL_SECONDS = 0.5
+
+
+class Maildir:
+    """Mail on disk, for `Sorter`.
+
+    Parameters
+    ----------
+    path : a Maildir, which is the inbox, or a folder of Maildirs, of which one is named INBOX
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        self._root = Path(path).resolve()
+        self.address = str(self._root)
+        self._places: dict[str, Path] = {}
+        self._files: dict[str, dict[str, str]] = {}  # by folder and key, as last seen
+        if INBOX not in self.folders():
+            raise TextnbError(f"{path} is not a Maildir: neither it nor an INBOX in it has the folders cur and new")
+
+    def folders(self) -> dict[str, Role]:
+        found = dict(_maildirs(self._root, (), set()))
+        self._places, roles = {}, {}
+        for path, role in roles_of(dict.fromkeys(found, ())).items():
+            name = INBOX if role is Role.INBOX else "/".join(path)
+            if name not in roles:
+                self._places[name], roles[name] = found[path], role
+        return roles
+
+    def keys(self, folder: str, *, flagged: bool = False, read_before: datetime.date | None = None) -> set[str]:
+        def is_wanted(file: str) -> bool:
+            flags = found[1] if (found := _FLAGS.search(file)) else ""
+            if "T" in flags or (flagged and "F" not in flags):
+                return False
+            return read_before is None or ("S" in flags and _arrival(file) < read_before)
+
+        return {key for key, file in self._listed(folder).items() if is_wanted(file)}
+
+    def read(self, folder: str, keys: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for key in keys:
+            with contextlib.suppress(GoneError, FileNotFoundError, PermissionError):
+                with self._file(folder, key).open("rb") as file:
+                    content = file.read(READ_BYTES)
+                yield key, content
+
+    def move(self, folder: str, key: str, target: str) -> str:
+        file = self._file(folder, key)
+        # A new name can replace no other file, and drops the UID that mbsync keeps in the old one.
+        new_key = f"{int(time.time())}.R{secrets.token_hex(12)}.textnb{''.join(_SIZES.findall(key))}"
+        try:
+            file.rename(self._places[target] / file.parent.name / (new_key + file.name.removeprefix(key)))
+        except OSError as error:
+            raise RefusedError(f"cannot move mail to {target}: {error.strerror}") from None
+        return new_key
+
+    def remove(self, folder: str, key: str) -> None:
+        """A rename is whole or not at all, so it leaves no original."""
+
+    def wait(self, seconds: float) -> None:
+        def changed_at() -> float:
+            return max((self._places[INBOX] / part).stat().st_mtime for part in ("new", "cur"))
+
+        # Reaching back a little catches a delivery just before this call.
+        start = time.time()
+        time.sleep(min(_POLL_SECONDS, seconds))
+        while time.time() < start + seconds and changed_at() < start - _POLL_SECONDS:
+            time.sleep(_POLL_SECONDS)
+
+    def close(self) -> None:
+        """There is no connection."""
+
+    def _listed(self, folder: str) -> dict[str, str]:
+        files = {}
+        try:
+            for part in "new", "cur":  # in the order that a message passes through them
+                with os.scandir(self._places[folder] / part) as entries:
+                    for entry in entries:
+                        if not entry.name.startswith(".") and entry.is_file():
+                            files[_FLAGS.sub("", entry.name)] = entry.path
+        except OSError as error:
+            raise RefusedError(f"cannot read {folder}: {error.strerror}") from None
+        self._files[folder] = files
+        return files
+
+    def _file(self, folder: str, key: str) -> Path:
+        """A mail program renames the file whenever its flags change."""
+        file = self._files.get(folder, {}).get(key)
+        if file and not Path(file).exists():
+            file = self._listed(folder).get(key)
+        if not file:
+            raise GoneError(f"a message has left {folder}")
+        return Path(file)
+
+
+def _maildirs(folder: Path, path: FolderPath, seen: set[Path]) -> Iterator[tuple[FolderPath, Path]]:
+    """A link to a folder that was found already is only another name for it."""
+    if folder.resolve() in seen or not os.access(folder, os.R_OK | os.X_OK) or not folder.is_dir():
+        return
+    seen.add(folder.resolve())
+    if is_maildir := (folder / "cur").is_dir() and (folder / "new").is_dir():
+        yield path or (INBOX,), folder
+    elif not path and not any(inside.name.upper() == INBOX for inside in folder.iterdir()):
+        return  # a mistyped path, such as the home folder, is not searched
+    for inside in sorted(folder.iterdir(), key=lambda inside: (inside.is_symlink(), inside.name)):
+        if not (is_maildir and inside.name in ("cur", "new", "tmp")):
+            names = inside.name[1:].split(".") if inside.name.startswith(".") else [inside.name]
+            yield from _maildirs(inside, (*path, *map(decoded, names)), seen)
+
+
+def _arrival(file: str) -> datetime.date:
+    try:
+        return datetime.date.fromtimestamp(Path(file).stat().st_mtime)
+    except FileNotFoundError:  # renamed since it was listed
+        return datetime.date.min
