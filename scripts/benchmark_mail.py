@@ -1,8 +1,9 @@
 """Measure the mail filter beside bogofilter: how well each ranks spam, and how fast.
 
-    python scripts/benchmark_mail.py CORPUS [accuracy] [bulk] [single]
+    python scripts/benchmark_mail.py STREAMS [accuracy] [lopsided] [bulk] [single] [years]
 
-CORPUS is a folder, or a tar file of one, with a message in each file of `ham/` and `spam/`.
+STREAMS is a folder of tar files, each with a message in each file. The names sort in order of arrival and end in
+`ham.eml` or `spam.eml`. spamassassin.tar.xz has no order, so it is shuffled; `bulk` and `single` read it alone.
 It needs the programs bogofilter and spamc.
 """
 
@@ -20,8 +21,9 @@ import time
 from collections.abc import Callable, Iterator
 from email.parser import BytesHeaderParser
 from email.utils import mktime_tz, parsedate_tz
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
@@ -29,18 +31,35 @@ from scipy.stats import rankdata
 from textnb.files.mail.fields import read_message
 from textnb.mail.spam_filter import SpamFilter
 
-BLOCK = 200
-ORDERS = ["0", "10", "11", "12", "13", "time"]
+UNORDERED = "spamassassin"
+BY_ARRIVAL = "spamassassin by arrival"
+WRONG_SHARE = 0.03
+SCARCE_MESSAGES = 100
+STORE_MESSAGES = 20_000
+CHANGES = 10
 BULK_MESSAGES = 30_000
 SINGLE_MESSAGES = 500
 TURN = 50
 TEXTNB = [sys.executable, "-m", "textnb", "mail"]
 
-Judged = Iterator[tuple[float, str]]  # a score, and s, h or u
+Lessons = list[tuple[Path, bool]]  # each message, and whether it is taught as spam
+Judged = Iterator[tuple[float, float, str]]  # a score to rank by, the probability of spam, and s, h or u
+
+
+class Answers(NamedTuple):
+    score: np.ndarray
+    probability: np.ndarray
+    verdict: np.ndarray
+    is_spam: np.ndarray
 
 
 def is_spam(path: Path) -> bool:
-    return path.parent.name == "spam"
+    return path.name.endswith("spam.eml")
+
+
+def lessons_of(paths: list[Path], wrong_share: float = 0) -> Lessons:
+    chance = random.Random(0)
+    return [(path, is_spam(path) != (chance.random() < wrong_share)) for path in paths]
 
 
 def bogofilter(folder: Path, flags: str, paths: list[Path]) -> list[str]:
@@ -51,36 +70,72 @@ def bogofilter(folder: Path, flags: str, paths: list[Path]) -> list[str]:
     return done.stdout.splitlines()
 
 
-def teach_bogofilter(folder: Path, paths: list[Path]) -> None:
-    for flag, spam in ("-s", True), ("-n", False):
-        if chosen := [path for path in paths if is_spam(path) == spam]:
+def teach_bogofilter(folder: Path, lessons: Lessons) -> None:
+    for flag, label in ("-s", True), ("-n", False):
+        if chosen := [path for path, spam in lessons if spam == label]:
             bogofilter(folder, flag, chosen)
 
 
-def replay_bogofilter(folder: Path, blocks: list[list[Path]]) -> Judged:
-    for number, block in enumerate(blocks):
-        for line in bogofilter(folder, "-TT", block) if number else ():
-            score = float(line.split()[-1])
-            yield score, "s" if score >= 0.99 else "h" if score <= 0.45 else "u"  # its default cut-offs
-        teach_bogofilter(folder, block)
+def teach_textnb(folder: Path, lessons: Lessons) -> None:
+    for label in True, False:
+        SpamFilter(folder).learn(
+            [read_message(path.read_bytes()) for path, spam in lessons if spam == label], spam=label
+        )
 
 
-def replay_textnb(folder: Path, blocks: list[list[Path]]) -> Judged:
-    spam_filter = SpamFilter(folder)
-    for number, block in enumerate(blocks):
-        mails = {path: read_message(path.read_bytes()) for path in block}
-        if number:
-            yield from ((verdict.score, verdict.label[0]) for verdict in spam_filter.check(list(mails.values())))
-        for spam in True, False:
-            spam_filter.learn([mail for path, mail in mails.items() if is_spam(path) == spam], spam=spam)
+def ask_bogofilter(folder: Path, paths: list[Path]) -> Judged:
+    for line in bogofilter(folder, "-TT", paths):
+        score = float(line.split()[-1])
+        yield score, score, "s" if score >= 0.99 else "h" if score <= 0.45 else "u"  # its default cut-offs
 
 
-def measures(judged: Judged, spam: np.ndarray) -> list[float]:
-    """The area above the ROC curve, good mail lost, spam called ham, spam not called spam, and unsure, in percent."""
-    scores, verdicts = map(np.array, zip(*judged, strict=True))
-    outranked = rankdata(scores)[spam].sum() - spam.sum() * (spam.sum() + 1) / 2
-    shares = verdicts[~spam] == "s", verdicts[spam] == "h", verdicts[spam] != "s", verdicts == "u"
-    return [100 * (1 - outranked / spam.sum() / (~spam).sum()), *(100 * share.mean() for share in shares)]
+def ask_textnb(folder: Path, paths: list[Path]) -> Judged:
+    for verdict in SpamFilter(folder).check([read_message(path.read_bytes()) for path in paths]):
+        yield verdict.score, verdict.probability, verdict.label[0]
+
+
+FILTERS = {"textnb": (teach_textnb, ask_textnb), "bogofilter": (teach_bogofilter, ask_bogofilter)}
+
+
+def replayed(name: str, blocks: list[Lessons], *, first_is_measured: bool = True) -> Answers:
+    """Score each block, then learn it. The first is scored as unsure."""
+    teach, ask = FILTERS[name]
+    judged = [(0.0 if name == "textnb" else 0.5, 0.5, "u")] * len(blocks[0]) if first_is_measured else []
+    with tempfile.TemporaryDirectory() as folder:
+        for earlier, block in pairwise(blocks):
+            teach(Path(folder), earlier)
+            judged += ask(Path(folder), [path for path, _ in block])
+    truth = [is_spam(path) for block in blocks for path, _ in block][-len(judged) :]
+    return Answers(*map(np.array, zip(*judged, strict=True)), np.array(truth))
+
+
+def in_growing_blocks(lessons: Lessons) -> list[Lessons]:
+    starts = [*range(0, 100, 5), *range(100, 500, 20), *range(500, 2000, 50), *range(2000, len(lessons), 500)]
+    return [lessons[start:end] for start, end in pairwise([*starts, len(lessons)]) if start < len(lessons)]
+
+
+def print_row(stream: str, name: str, parts: list[Answers]) -> None:
+    """The area is the mean of the parts' own; the rest counts all their messages together."""
+    _, probability, verdict, spam = map(np.concatenate, zip(*parts, strict=True))
+    tenths = np.minimum(10 * probability, 9).astype(int)
+    error = np.abs(np.bincount(tenths, probability - spam)).sum() / len(spam)
+    lost, area = verdict[~spam] == "s", np.mean([area_above_curve(part) for part in parts])
+    shares = verdict[spam] != "s", verdict[spam] == "h", verdict == "u"
+    cells = [f"{100 * lost.mean():.2f} ({lost.sum()})", *(f"{100 * share.mean():.1f}" for share in shares)]
+    print("|", " | ".join([stream, name, *cells, f"{100 * area:.3f}", f"{error:.3f}"]), "|", flush=True)
+
+
+def print_heading(title: str) -> None:
+    print(
+        f"\n{title}\n| stream | filter | good mail lost % | spam not caught % | spam called ham % | unsure % ", end=""
+    )
+    print("| area above the ROC curve % | ECE |")
+
+
+def area_above_curve(answers: Answers) -> float:
+    spam = answers.is_spam
+    outranked = rankdata(answers.score)[spam].sum() - spam.sum() * (spam.sum() + 1) / 2
+    return float(1 - outranked / spam.sum() / (~spam).sum())
 
 
 def arrival(path: Path) -> float:
@@ -93,27 +148,32 @@ def arrival(path: Path) -> float:
     return 0
 
 
-def ordered(paths: list[Path], order: str) -> list[Path]:
-    if order == "time":
-        return sorted(paths, key=arrival)
-    shuffled = paths.copy()
-    random.Random(int(order)).shuffle(shuffled)
-    return shuffled
+def accuracy(streams: dict[str, list[Path]]) -> None:
+    for wrong_share in 0, WRONG_SHARE:
+        print_heading(f"{wrong_share:.0%} of the lessons wrong")
+        for name in FILTERS:
+            parts = []
+            for stream, paths in streams.items():
+                parts.append(replayed(name, in_growing_blocks(lessons_of(paths, wrong_share))))
+                print_row(stream, name, parts[-1:])
+            print_row("all", name, parts)
+            if UNORDERED in streams and not wrong_share:
+                by_arrival = lessons_of(sorted(streams[UNORDERED], key=lambda path: (arrival(path), path)))
+                print_row(BY_ARRIVAL, name, [replayed(name, in_growing_blocks(by_arrival))])
 
 
-def accuracy(paths: list[Path], orders: list[str]) -> None:
-    print("| filter | order | 1-AUC % | ham lost % | spam called ham % | spam not caught % | unsure % |")
-    for name, replay in ("textnb", replay_textnb), ("bogofilter", replay_bogofilter):
-        rows = {}
-        for label in orders:
-            order = ordered(paths, label)
-            blocks = [order[start : start + BLOCK] for start in range(0, len(order), BLOCK)]
-            with tempfile.TemporaryDirectory() as folder:
-                rows[label] = measures(replay(Path(folder), blocks), np.array(list(map(is_spam, order[BLOCK:]))))
-        if len(shuffles := [row for label, row in rows.items() if label != "time"]) > 1:
-            rows["mean of shuffles"] = np.mean(shuffles, axis=0).tolist()
-        for label, row in rows.items():
-            print(f"| {name} | {label} | {row[0]:.4f} | {row[1]:.3f} |", *(f"{cell:.1f} |" for cell in row[2:]))
+def lopsided(streams: dict[str, list[Path]]) -> None:
+    """Learn the first two thirds of each stream, with only a few of one label, and score the rest."""
+    print_heading(f"only {SCARCE_MESSAGES} lessons of one label")
+    for (scarce, label), name in product([("spam", True), ("ham", False)], FILTERS):
+        parts = []
+        for paths in streams.values():
+            lessons, cut = lessons_of(paths), 2 * len(paths) // 3
+            few = [lesson for lesson in lessons[:cut] if lesson[1] == label]
+            taught = random.Random(0).sample(few, min(len(few), SCARCE_MESSAGES))
+            taught += [lesson for lesson in lessons[:cut] if lesson[1] != label]
+            parts.append(replayed(name, [taught, lessons[cut:]], first_is_measured=False))
+        print_row(f"all, little {scarce}", name, parts)
 
 
 def race(job: str, count: int, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
@@ -178,27 +238,76 @@ def single(paths: list[Path], work: Path) -> None:
         print(f"a process for each message, {side}: {rate:,.0f} messages/s, ratio {rate / rates['bogofilter']:.2f}")
 
 
+def years(paths: list[Path], work: Path) -> None:
+    """On a large store: its size, and spamc just after each change, while the server fits its model again."""
+
+    def spamc(path: Path, *flags: str) -> float:
+        start = time.perf_counter()
+        with path.open("rb") as message:
+            done = subprocess.run(["spamc", "-x", "-U", socket, *flags], stdin=message, stdout=subprocess.DEVNULL)
+        assert done.returncode <= 1
+        return time.perf_counter() - start
+
+    probes = paths[:TURN]
+    with server(work, "--socket", str(work / "socket"), "--allow-tell") as socket:
+        ours, theirs = (
+            sum(file.stat().st_size for file in (work / "store").iterdir()),
+            (work / "wordlist.db").stat().st_size,
+        )
+        held = sum(SpamFilter(work / "store").store.totals())
+        print(
+            f"{held:,} messages: textnb {ours / 1e6:.1f} MB, bogofilter {theirs / 1e6:.1f}, ratio {ours / theirs:.2f}"
+        )
+        warm = [spamc(path, "-c") for path in probes * 3][len(probes) :]
+        for change in "relabel", "forget":
+            first, later = [], []
+            for path in paths[-CHANGES:]:
+                spamc(path, "-L", "forget" if change == "forget" else "ham" if is_spam(path) else "spam")
+                first.append(spamc(probes[len(first)], "-c"))
+                later += [spamc(probe, "-c") for probe in probes]
+            usual, at_once, meanwhile = (1000 * statistics.median(times) for times in (warm, first, later))
+            print(f"spamc after a {change}: {at_once:.1f} ms, warm {usual:.1f}, ratio {at_once / usual:.2f}; ", end="")
+            print(f"the next {len(probes)}: {meanwhile:.1f} ms, and the slowest of all {1000 * max(first + later):.0f}")
+
+
+def extracted(folder: Path, work: Path) -> dict[str, list[Path]]:
+    streams = {}
+    for file in sorted(folder.glob("*.tar*")):
+        name = file.name.partition(".")[0]
+        with tarfile.open(file) as archive:
+            archive.extractall(work / name, filter="data")
+        streams[name] = sorted((work / name).rglob("*.eml"))
+        if name == UNORDERED:
+            random.Random(0).shuffle(streams[name])
+    return streams
+
+
+def taught(paths: list[Path], work: Path) -> Path:
+    work.mkdir()
+    teach_bogofilter(work, lessons_of(paths))
+    teach_textnb(work / "store", lessons_of(paths))
+    return work
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("jobs", nargs="*", default=["accuracy", "bulk", "single"])
-    parser.add_argument("--orders", nargs="+", default=ORDERS, help="seeds of shuffles, or `time` for order of arrival")
+    parser.add_argument("streams", type=Path)
+    parser.add_argument("jobs", nargs="*", default=["accuracy", "lopsided", "bulk", "single", "years"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        work, corpus = Path(folder), options.corpus
-        if corpus.is_file():
-            with tarfile.open(corpus) as archive:
-                archive.extractall(corpus := work / "corpus", filter="data")
-        paths = sorted([*corpus.rglob("ham/*"), *corpus.rglob("spam/*")])
-        if "accuracy" in options.jobs:
-            accuracy(paths, options.orders)
-        if timed := [job for job in (bulk, single) if job.__name__ in options.jobs]:
-            teach_bogofilter(work, paths)
-            for label in sorted({path.parent for path in paths}):
-                learn = [*TEXTNB, "learn", "--store", work / "store", f"--{label.name}", label]
-                subprocess.run(learn, check=True, capture_output=True)
-            for job in timed:
-                job(paths, work)
+        work = Path(folder)
+        streams = extracted(options.streams, work)
+        for measure in accuracy, lopsided:
+            if measure.__name__ in options.jobs:
+                measure(streams)
+        for job in bulk, single:
+            if job.__name__ in options.jobs:
+                paths = sorted(streams[UNORDERED])
+                job(paths, taught(paths, work / job.__name__))
+        if "years" in options.jobs:
+            every = [path for paths in streams.values() for path in paths]
+            paths = random.Random(0).sample(every, min(STORE_MESSAGES, len(every)))
+            years(paths, taught(paths, work / "years"))
 
 
 if __name__ == "__main__":

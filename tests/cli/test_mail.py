@@ -53,6 +53,20 @@ def test_status(mail):
     assert json.loads(mail("status", "--json", "--user", "ann").out)["spam"] == 0
 
 
+def test_a_new_user_starts_from_the_shared_store(trained):
+    assert trained("check", "--user", "ann", "offer.eml").status == 0
+    assert "ready  yes\nThe shared store has a say" in trained("status", "--user", "ann").out
+
+
+def test_backup_expire_and_restore(trained, tmp_path):
+    (tmp_path / "restored").mkdir()
+    before = trained("check", "offer.eml").out
+    assert "80 spam, 120 ham" in trained("backup", "restored/messages.sqlite").err
+    assert trained("expire", "--keep", "100").out == "100 forgotten; 25 spam and 75 ham remain\n"
+    assert trained("expire", "--keep", "0").status == 2
+    assert trained("check", "--store", "restored", "offer.eml").out == before
+
+
 def test_check_exits_as_bogofilter_does(trained):
     assert trained("check", "offer.eml").status == trained("check", given=NEW_SPAM).status == 0
     assert trained("check", "note.eml").status == 1

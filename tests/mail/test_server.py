@@ -134,10 +134,10 @@ def test_a_user_is_never_a_path(serve, store, tmp_path):
     assert {user_folder(store, user).parent for user in users} == {store / "users"}
 
 
-def test_users_share_a_store_unless_asked(serve):
+def test_a_new_user_is_judged_by_the_shared_store(serve):
     content = request(b"CHECK", headers=b"User: ann\r\n")
     assert b"Spam: True" in ask(serve(), content)
-    assert b"Spam: False ; 0.0" in ask(serve(per_user=True), content)
+    assert b"Spam: True" in ask(serve(per_user=True), content)
 
 
 def test_a_broken_store_is_a_temporary_failure(serve, store):

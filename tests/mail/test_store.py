@@ -122,7 +122,7 @@ def test_learners_and_readers_in_several_processes_and_threads(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "complaint"),
     [
-        ("PRAGMA user_version = 2", "later textnb"),
+        ("PRAGMA user_version = 3", "later textnb"),
         ("PRAGMA application_id = 1", "not a textnb mail store"),
         ("UPDATE messages SET features = x'010203'", "damaged"),
         ("DELETE FROM totals", "damaged"),

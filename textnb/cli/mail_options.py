@@ -56,7 +56,8 @@ def open_filter(
 ) -> "SpamFilter":
     from textnb.mail.spam_filter import SpamFilter
 
-    return SpamFilter(folder_of(store, user), cutoffs=cutoffs_of(spam_cutoff, ham_cutoff))
+    shared = SpamFilter(folder_of(store)) if user else None
+    return SpamFilter(folder_of(store, user), cutoffs=cutoffs_of(spam_cutoff, ham_cutoff), shared=shared)
 
 
 def batches_in(

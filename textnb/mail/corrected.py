@@ -2,10 +2,10 @@
 
 A document has sections, such as a message's route and its text. Over the distinct features f of each, it adds
 
-    share * BAYES_WEIGHT * mean of ln(P(f | yes) / P(f | no))  +  sum of correction(f) * rarity(f) / length
+    share * weighted mean of ln(P(f | yes) / P(f | no))    and    sum of correction(f) * rarity(f) / length
 
-to the log-odds, so a long section cannot drown a short one. The first term comes from counts. The second is a
-logistic regression, fitted by one AdaGrad step a document to what is wrong when it is left out of the counts.
+to its two scores, so a long section cannot drown a short one. The first comes from counts. The second is a logistic
+regression, fitted by one AdaGrad step a document to what is wrong when the document is left out of the counts.
 """
 
 import math
@@ -18,18 +18,23 @@ from numpy import float32, uint64
 from textnb.support.arrays import Array, Floats
 from textnb.support.compiled import inlined, kernel, prefetch, signed
 
-BAYES_WEIGHT = 1.5
-_SMOOTHING = 0.15
+_BAYES_WEIGHT = 3.0
+_SMOOTHING = 0.1
+_MISFILED = 0.02  # the share of each label's documents that is taken to belong to the other
 _RATE = 0.55
-_LEAST_SQUARES = 1e-5
-_SILENT_FEATURES = 10  # that each section is taken to have as well, so that a very short one says little
+_LEAST_SQUARES = 1e-4
+_WEIGHT_OF_NO = 3.0  # a wrong yes is the worse mistake
+_DOUBTED_BELOW = -1.5  # the log-odds of a document's own label at which that label is as likely wrong as right
+_RARE = 3  # a feature of no more documents than this is corrected even by a doubted one
+# What each section is taken to have as well, so that a very short one says little.
+_SILENT_WEIGHT, _SILENT_FEATURES = 5, 10
 # Unknown features lengthen a section by at most this factor, so random words cannot water its evidence down.
 _MOST_DILUTION = 2.0
 _LOOK_AHEAD = 16
 
 _FEATURE = np.dtype([("no", "i4"), ("yes", "i4"), ("correction", "f4"), ("squares", "f4")], align=True)
-_ENTRY = np.dtype([("term", "f8"), ("rarity", "f4"), ("correction", "f4")], align=True)
-_SECTION = np.dtype([(name, "f8") for name in ("share", "known", "unknown", "squares", "per_ratio", "per_rarity")])
+_ENTRY = np.dtype([("bayes", "f8"), ("rarity", "f4"), ("correction", "f4")], align=True)
+_SECTION = np.dtype([(name, "f8") for name in ("share", "weight", "unknown", "squares", "per_ratio", "per_rarity")])
 
 
 class SectionedDocuments(NamedTuple):
@@ -40,9 +45,17 @@ class SectionedDocuments(NamedTuple):
     bounds: Array
 
 
+class Weights(NamedTuple):
+    """From a document's two scores to its log-odds."""
+
+    bayes: float
+    correction: float
+    bias: float
+
+
 class SummedTerms(NamedTuple):
     log_odds: Floats  # of each document
-    terms: Floats  # what each entry of the documents' `columns` adds to it
+    terms: Floats  # what each entry of the documents' `columns` adds to it; the rest is the bias
 
 
 class _Room(NamedTuple):
@@ -56,33 +69,55 @@ class CorrectedBayes:
     """`count` documents, then `correct` on the same ones. The result depends on the order of correcting."""
 
     def __init__(self, shares: Sequence[float]) -> None:
-        """`shares` is how much each section counts; they add up to 1."""
+        """`shares` is how much each section counts."""
         self._shares = shares
         # The last one stands for every unknown feature, and stays zero.
         self._features = np.zeros(1, _FEATURE)
         self._totals = np.zeros(2, np.int64)
 
-    def count(self, documents: SectionedDocuments, labels: Array) -> None:
+    def count(self, documents: SectionedDocuments, labels: Array, *, times: int = 1) -> None:
+        """With `times` at -1, it takes the documents out again."""
         needed = int(documents.columns.max(initial=-1)) + 2
         if needed > len(self._features):
             grown = np.zeros(needed + needed // 4, _FEATURE)
             grown.view(np.int32)[: 4 * len(self._features)] = self._features.view(np.int32)
             self._features = grown
-        _count(self._features, self._totals, documents, labels)
+        _count(self._features, self._totals, documents, labels, times)
 
-    def correct(self, documents: SectionedDocuments, labels: Array) -> None:
-        _correct(self._features, self._totals, documents, labels, self._room_for(documents))
+    def correct(self, documents: SectionedDocuments, labels: Array) -> Floats:
+        """Gives each document's two scores from just before its own step, so they are held out."""
+        held_out = np.empty((len(labels), 2))
+        _correct(self._features, self._totals, documents, labels, self._room_for(documents), held_out)
+        return held_out
 
-    def score(self, documents: SectionedDocuments) -> SummedTerms:
+    def score(self, documents: SectionedDocuments, weights: Weights) -> SummedTerms:
         scores = SummedTerms(np.empty(len(documents.bounds) - 1), np.empty(len(documents.columns)))
-        _score(self._features, self._totals, documents, self._room_for(documents), scores)
+        _score(self._features, self._totals, documents, weights, self._room_for(documents), scores)
         return scores
 
+    def selected(self, columns: Array) -> "CorrectedBayes":
+        """A copy whose features are these, numbered from 0."""
+        chosen = CorrectedBayes(self._shares)
+        chosen._features, chosen._totals = self._features.take(np.append(columns, -1)), self._totals.copy()
+        return chosen
+
+    def add_counts(self, other: "CorrectedBayes") -> None:
+        """`other` has the same features."""
+        self._totals += other._totals
+        for label in "no", "yes":
+            self._features[label] += other._features[label]
+
     def to_arrays(self, width: int) -> dict[str, Array]:
-        return {"features": self._features[: width + 1].view(np.float32), "totals": self._totals}
+        features = self._features[:width]
+        counts = {"no": features["no"].copy(), "yes": features["yes"].copy(), "totals": self._totals.copy()}
+        return counts | {"correction": features["correction"].astype(np.float16)}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
-        self._features = arrays["features"].view(_FEATURE)
+        """Later documents correct only rare features, as the step sizes of the others are not kept."""
+        self._features = np.zeros(len(arrays["no"]) + 1, _FEATURE)
+        for name in "no", "yes", "correction":
+            self._features[name][:-1] = arrays[name]
+        self._features["squares"][:-1] = np.where(arrays["no"] + arrays["yes"] > _RARE, float32(np.inf), float32(0))
         self._totals = arrays["totals"].astype(np.int64).reshape(2)
 
     def _room_for(self, documents: SectionedDocuments) -> _Room:
@@ -94,8 +129,19 @@ class CorrectedBayes:
 
 
 @inlined
+def _log_ratio(for_yes: float, for_no: float, seen: int) -> float:
+    """Robinson's estimate: the share of a feature's two rates, drawn towards a half while it is seldom seen.
+
+    Each rate first loses what misfiled documents would explain, so a few of them do not blunt a sure feature.
+    """
+    for_yes, for_no = max(0.0, for_yes - _MISFILED * for_no), max(0.0, for_no - _MISFILED * for_yes)
+    pull = _SMOOTHING * (for_yes + for_no)
+    return math.log(float32((pull + seen * for_yes) / (pull + seen * for_no)))
+
+
+@inlined
 def _weigh(features: Array, totals: Array, documents: SectionedDocuments, document: int, own: int, room: _Room) -> int:
-    """Give each feature's entry in `room` its term and its scaled rarity. Returns how many there are.
+    """Give each feature's entry in `room` its two terms and its scaled rarity. Returns how many there are.
 
     The counts are taken without one document of the label `own`, unless that is -1.
     """
@@ -104,70 +150,91 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
     rarest = math.log(all_no + all_yes) + 1
     for number in range(len(room.sections)):
         section = room.sections[number]
-        section.known = section.unknown = section.squares = 0
+        section.weight = section.unknown = section.squares = 0
     for index in range(size):
         prefetch(features, documents.columns[uint64(start + min(index + _LOOK_AHEAD, size - 1))])
         feature, entry = features[documents.columns[uint64(start + index)]], room.entries[uint64(index)]
         section = room.sections[documents.sections[uint64(start + index)]]
         no, yes = feature.no - (own == 0), feature.yes - (own == 1)
-        seen, ratio, squared = no + yes, 0.0, rarest
+        seen, weighted, squared = no + yes, 0.0, rarest
         if seen:
-            # Robinson's estimate: the share of the two rates, drawn towards a half while it is seldom seen.
-            for_yes, for_no = yes * all_no, no * all_yes
-            pull = _SMOOTHING * (for_yes + for_no)
-            ratio = math.log(float32((pull + seen * for_yes) / (pull + seen * for_no)))
-            squared -= math.log(float32(seen + 1))
-            section.known += 1
+            ratio = _log_ratio(yes * all_no, no * all_yes, seen)
+            weight = 1 + abs(ratio)  # so that words which tell nothing do not drown those that do
+            weighted = weight * ratio
+            squared = max(1.0, rarest - math.log(float32(seen + 1)))
+            section.weight += weight
             section.squares += squared
         else:
             section.unknown += 1
-        entry.term, entry.rarity, entry.correction = ratio, math.sqrt(float32(squared)), feature.correction
+        entry.bayes, entry.rarity, entry.correction = weighted, math.sqrt(float32(squared)), feature.correction
+    present = 0.0  # the sections that a document has share what the absent ones would count
+    for number in range(len(room.sections)):
+        section = room.sections[number]
+        if section.weight or section.unknown:
+            present += section.share
     for number in range(len(room.sections)):
         section = room.sections[number]
         squares = min(section.squares + section.unknown * rarest, _MOST_DILUTION**2 * (section.squares + rarest))
-        section.per_rarity = math.sqrt(section.share / (squares + _SILENT_FEATURES * rarest))
-        section.per_ratio = BAYES_WEIGHT * section.share / (section.known + _SILENT_FEATURES)
+        section.per_rarity = math.sqrt(section.share / present / (squares + _SILENT_FEATURES * rarest))
+        section.per_ratio = _BAYES_WEIGHT * section.share / present / (section.weight + _SILENT_WEIGHT)
     for index in range(size):
         entry, section = room.entries[uint64(index)], room.sections[documents.sections[uint64(start + index)]]
+        entry.bayes *= section.per_ratio
         entry.rarity *= section.per_rarity
-        entry.term = entry.term * section.per_ratio + entry.correction * entry.rarity
+        entry.correction *= entry.rarity
     return int(size)
 
 
 @kernel
-def _score(features: Array, totals: Array, documents: SectionedDocuments, room: _Room, scores: SummedTerms) -> None:
+def _score(
+    features: Array, totals: Array, documents: SectionedDocuments, weights: Weights, room: _Room, scores: SummedTerms
+) -> None:
     """Every column is within `features`, and `room` holds every section and the longest document."""
     for document in range(len(documents.bounds) - 1):
-        start, log_odds = documents.bounds[document], 0.0
+        start, log_odds = documents.bounds[document], weights.bias
         for index in range(_weigh(features, totals, documents, document, -1, room)):
-            scores.terms[uint64(start + index)] = room.entries[uint64(index)].term
-            log_odds += room.entries[uint64(index)].term
+            entry = room.entries[uint64(index)]
+            term = weights.bayes * entry.bayes + weights.correction * entry.correction
+            scores.terms[uint64(start + index)] = term
+            log_odds += term
         scores.log_odds[document] = log_odds
 
 
 @kernel
-def _correct(features: Array, totals: Array, documents: SectionedDocuments, labels: Array, room: _Room) -> None:
-    """As for `_score`, with a label for each document."""
+def _correct(
+    features: Array, totals: Array, documents: SectionedDocuments, labels: Array, room: _Room, held_out: Floats
+) -> None:
+    """As for `_score`, with a label and a row of `held_out` for each document.
+
+    A label that the other documents contradict is doubted. It still teaches the features that they say little of, so
+    the first document of a new kind counts, while a misfiled copy of a familiar one does not.
+    """
     for document in range(len(labels)):
         size = _weigh(features, totals, documents, document, signed(labels[document]), room)
-        log_odds = 0.0
+        bayes = correction = 0.0
         for index in range(size):
-            log_odds += room.entries[index].term
-        error = labels[document] - 1 / (1 + math.exp(-log_odds))
+            bayes += room.entries[index].bayes
+            correction += room.entries[index].correction
+        held_out[document, 0], held_out[document, 1] = bayes, correction
+        own_odds = (bayes + correction) * (1 if labels[document] else -1)
+        error = (1.0 if labels[document] else -_WEIGHT_OF_NO) / (1 + math.exp(own_odds))
+        trust = 1 / (1 + math.exp(2 * (_DOUBTED_BELOW - own_odds)))
         for index in range(size):
             feature = features[documents.columns[documents.bounds[document] + index]]
-            gradient = error * room.entries[index].rarity
+            gradient = error * room.entries[index].rarity * (trust if feature.no + feature.yes > _RARE else 1.0)
             feature.squares += gradient * gradient
             feature.correction += _RATE * gradient / math.sqrt(feature.squares + _LEAST_SQUARES)
 
 
 @kernel
-def _count(features: Array, totals: Array, documents: SectionedDocuments, labels: Array) -> None:
+def _count(features: Array, totals: Array, documents: SectionedDocuments, labels: Array, times: int) -> None:
     """Every column is within `features`, and each label is 0 or 1."""
     for document in range(len(labels)):
         label = labels[document]
-        totals[label] += 1
+        totals[label] += times
         for entry in range(documents.bounds[document], documents.bounds[document + 1]):
             feature = features[documents.columns[entry]]
-            feature.yes += label
-            feature.no += 1 - label
+            feature.yes = max(0, feature.yes + times * label)
+            feature.no = max(0, feature.no + times * (1 - label))
+            if feature.yes + feature.no == 0:
+                feature.correction = feature.squares = 0

@@ -1,7 +1,7 @@
-"""A message's features as 64-bit keys: each distinct word of each field, and each adjacent pair.
+"""A message's features as 32-bit keys: each distinct word of each field, and each adjacent pair.
 
-A key is a hash, with the number of its field, from 1, as the lowest byte. Keys need no vocabulary, so a message is
-learnt without opening the model. Stores hold them: to change how they are made is to lose what every store has learnt.
+A key is a hash, with the number of its section as the top two bits. Keys need no vocabulary, so a message is learnt
+without opening the model. Stores hold them: to change how they are made is to lose what every store has learnt.
 """
 
 import os
@@ -22,14 +22,15 @@ from textnb.text.tokenizer import Tokenizer
 
 # The sections that are weighed apart: how much each counts, and its fields.
 _SECTIONS = (
-    (0.48, ("body", "link")),
+    (0.45, ("body", "link")),
     (0.25, ("from", "to", "header", "mime", "attachment")),
     (0.17, ("received",)),
-    (0.10, ("subject",)),
+    (0.13, ("subject",)),
 )
 SHARES = tuple(share for share, _ in _SECTIONS)
 _SECTION_OF = {field: section for section, (_, fields) in enumerate(_SECTIONS) for field in fields}
-_SECTION_BY_BYTE = bytes([0, *map(_SECTION_OF.__getitem__, FIELDS)]).ljust(256, b"\0")
+_HASH_BITS = 30
+_SECTION_BITS = np.array([0, *map(_SECTION_OF.__getitem__, FIELDS)], np.uint32) << _HASH_BITS
 
 _SLOTS_A_WORD = 6
 _TOKENIZER = Tokenizer(rules=FIRST_RULES)
@@ -50,11 +51,17 @@ def keys_of(mails: Sequence[Mail]) -> Keys:
     found = Keys(np.empty(room, uint64), np.zeros(len(mails) + 1, np.int64), np.empty(room, np.int32))
     slots = np.empty(2 * _SLOTS_A_WORD * tokens.strings.size + 2, uint64)
     _distinct_keys(hashes(tokens.strings), tokens.bounds, len(FIELDS), _SECRET_SEED, slots, found)
-    return Keys(found.keys[: found.bounds[-1]], found.bounds, found.origins[: found.bounds[-1]])
+    return Keys(shortened(found.keys[: found.bounds[-1]]), found.bounds, found.origins[: found.bounds[-1]])
+
+
+def shortened(long_keys: Array) -> Array:
+    """A long key has 64 bits, of which the lowest byte is the number of its field, from 1. Format 1 stored these."""
+    hashed = (long_keys * STABLE_SEED >> uint64(64 - _HASH_BITS)).astype(np.uint32)
+    return hashed | _SECTION_BITS.take(long_keys.astype(np.uint8), mode="clip")
 
 
 def sections_of(keys: Array) -> Array:
-    return np.frombuffer(keys.astype(np.uint8).tobytes().translate(_SECTION_BY_BYTE), np.uint8)
+    return (keys >> _HASH_BITS).astype(np.uint8)
 
 
 def named_terms(mail: Mail, keys: Keys, terms: Floats, *, most: int) -> list[tuple[str, float]]:
@@ -77,9 +84,10 @@ def _tokens(mails: Sequence[Mail]) -> Tokens:
 
 @kernel
 def _distinct_keys(words: Array, bounds: Array, width: int, seed: uint64, slots: Array, found: Keys) -> None:
-    """`bounds` parts `words` into the `width` fields of each message in turn. No key is 0, which marks a free slot.
+    """`bounds` parts `words` into the `width` fields of each message in turn. It finds long keys.
 
-    A word gives at most two keys, and a message uses more slots than that, so a search always ends.
+    None is 0, which marks a free slot. A word gives at most two keys, and a message uses more slots than that,
+    so a search always ends.
     """
     filled = 0
     for message in range(len(found.bounds) - 1):

@@ -1,141 +1,117 @@
-"""The model that a store's messages give. It is a function of them alone, so a forgotten one leaves no trace.
+"""The model that a store's messages give. It is fitted to them in an order that their content decides.
 
-Most of the messages are *settled*: they are learnt in a shuffled order, since a folder of spam and then one of
-ham would mislead the correction, and the result is kept in a file. The few since are learnt one at a time on top.
+So neither the order of lessons nor a forgotten one leaves a trace. Until it is fitted again, it can be *patched* with
+later lessons, which is nearly as good and takes no time.
 """
 
-import contextlib
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from textnb import __version__
-from textnb.errors import TextnbError
-from textnb.files.model_file import read_header, read_model, write_model
-from textnb.mail.corrected import CorrectedBayes, SectionedDocuments, SummedTerms
+from textnb.mail.calibration import calibrated
+from textnb.mail.corrected import CorrectedBayes, SectionedDocuments, SummedTerms, Weights
 from textnb.mail.features import SHARES, Keys, sections_of
-from textnb.mail.store import Row, Store, Totals, Transaction
-from textnb.support.arrays import Array, bounds_of
+from textnb.mail.packing import unpacked
+from textnb.mail.store import Row, Totals
+from textnb.support.arrays import Array
 from textnb.text.strings import Strings
 from textnb.text.table import StringTable
 
-_ALWAYS_SETTLED = 512
+MOST_PATCHES = 100
 _BLOCK_MESSAGES = 256
 
 
-def _settled_mark(messages: Transaction) -> tuple[int, int]:
-    """All but at most 1 in 32 of each label.
+class Excerpt(NamedTuple):
+    """What a model knows of some messages' keys. It is a copy, so the model may change meanwhile."""
 
-    It rises in steps that grow with the store, so a learn's share of the work does not.
-    """
-    totals = messages.totals()
-    if sum(totals) <= _ALWAYS_SETTLED:
-        return messages.mark(sum(totals))
-    spam, ham = (count % (1 << max(0, count.bit_length() - 6)) for count in totals)
-    unsettled = 0
-    for is_spam in messages.last_labels(spam + ham):
-        spam, ham = spam - is_spam, ham - (not is_spam)
-        if min(spam, ham) < 0:
-            break
-        unsettled += 1
-    return messages.mark(sum(totals) - unsettled)
+    keys: Keys
+    bayes: CorrectedBayes
+    weights: Weights
+    totals: Totals
+
+    def score(self) -> SummedTerms:
+        keys, bounds, _ = self.keys
+        documents = SectionedDocuments(np.arange(len(keys), dtype=np.int32), sections_of(keys), bounds)
+        return self.bayes.score(documents, self.weights)
 
 
-class StoreModel:
-    """Not safe for one thread to `update` while others use it."""
+class SpamModel:
+    """Not safe for one thread to `catch_up` while others use it."""
 
-    def __init__(self, store: Store) -> None:
-        self.totals = Totals(0, 0)
-        self._store = store
-        self._revision = object()
-        self._table, self._bayes = StringTable(), CorrectedBayes(SHARES)
-        self._settled = self._learnt = (0, 0)
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        """`arrays` are those that `fitted_arrays` gives."""
+        self.patches = 0
+        self._newest: bytes = arrays["newest"].tobytes()  # the identity of the last message that it learnt
+        self._has_strayed = False
+        self._table = StringTable.of(_as_strings(arrays["keys"]))
+        self._bayes = CorrectedBayes(SHARES)
+        self._bayes.restore(arrays)
+        self._weights = Weights(*arrays["weights"].tolist())
+        identities, labels = arrays["identities"].view("V16").tolist(), arrays["labels"].tolist()
+        self._stamps: dict[bytes, int] = dict(zip(identities, arrays["stamps"].tolist(), strict=True))
+        self._spam = {identity for identity, is_spam in zip(identities, labels, strict=True) if is_spam}
 
-    def update(self) -> None:
-        """Catch up with the store."""
-        if (revision := self._store.revision()) != self._revision:
-            with self._store.reading() as messages:
-                self._catch_up(messages)
-                self.totals, self._revision = messages.totals(), revision
+    def __len__(self) -> int:
+        return len(self._stamps)
 
-    def score(self, keys: Keys) -> SummedTerms:
-        """Each message's log-odds of spam, and what each key adds."""
-        columns = self._table.find(_as_strings(keys.keys))
-        return self._bayes.score(SectionedDocuments(columns, sections_of(keys.keys), keys.bounds))
+    def catch_up(self, newest_first: Iterable[Row], total: int) -> bool:
+        """Patch it with the later lessons, if they are few. Says whether it then holds just what the store does."""
+        unlearnt, met = [], {b""}
+        for row in newest_first:
+            met.add(row.identity)
+            if self._stamps.get(row.identity) == row.stamp:
+                break
+            unlearnt.append(row)
+            if len(unlearnt) > MOST_PATCHES:
+                return False
+        self._has_strayed |= self._newest not in met  # it was forgotten, or the store was restored from a copy
+        for row in reversed(unlearnt):
+            self._patch(row)
+        return len(self) == total and not self._has_strayed
 
-    def _catch_up(self, messages: Transaction) -> None:
-        total = sum(messages.totals())
-        latest = messages.mark(total)
-        if latest == self._learnt:
-            return
-        settled = _settled_mark(messages)
-        done = self._learnt[0]
-        only_added = settled == self._settled and messages.mark(done) == self._learnt
-        self._learnt = (-1, 0)  # in case of an error below
-        if not only_added:
-            self._settle(messages, settled)
-            done = settled[0]
-        for row in messages.after(done):
-            self._learn([row])
-        self._settled, self._learnt = settled, latest
+    def _patch(self, row: Row) -> None:
+        """Learn one more message, or move it to the other label."""
+        documents, labels = _numbered([row], self._table)
+        if row.identity in self._stamps:
+            self._bayes.count(documents, np.array([row.identity in self._spam], np.int64), times=-1)
+        self._bayes.count(documents, labels)
+        self._bayes.correct(documents, labels)
+        self._stamps[row.identity] = row.stamp
+        self._spam.discard(row.identity)
+        if row.is_spam:
+            self._spam.add(row.identity)
+        self._newest = row.identity
+        self.patches += 1
 
-    def _settle(self, messages: Transaction, mark: tuple[int, int]) -> None:
-        path, header = _cache_path(self._store), _cache_header(mark)
-        with contextlib.suppress(OSError, KeyError, ValueError):
-            if read_header(path) == header:
-                found, arrays = read_model(path)
-                if found == header:
-                    self._table = StringTable.of(_as_strings(arrays["keys"].view(np.uint64)))
-                    self._bayes.restore(arrays)
-                    return
-        self._table, self._bayes = StringTable(), CorrectedBayes(SHARES)
-        self._learn(messages.shuffled(mark[0]))
-        if mark[0] > _ALWAYS_SETTLED:
-            keys = self._table.strings().data[: 8 * len(self._table)].view(np.int64)
-            # No forget can end while `messages` is open, so none can miss this file. A read-only store does without.
-            with contextlib.suppress(OSError):
-                path.unlink(missing_ok=True)
-                path.touch(mode=0o600)
-                write_model(path, header, {"keys": keys, **self._bayes.to_arrays(len(keys))})
-                path.chmod(0o600)  # in case another process removed the empty one meanwhile
-
-    def _learn(self, rows: Iterable[Row]) -> None:
-        blocks = list(self._numbered(iter(rows)))
-        for documents, labels in blocks:
-            self._bayes.count(documents, labels)
-        for documents, labels in blocks:
-            self._bayes.correct(documents, labels)
-
-    def _numbered(self, rows: Iterator[Row]) -> Iterator[tuple[SectionedDocuments, Array]]:
-        while block := list(islice(rows, _BLOCK_MESSAGES)):
-            if not all(is_spam in (0, 1) and type(keys) is bytes and not len(keys) % 8 for is_spam, keys in block):
-                raise TextnbError(f"{self._store.path} is damaged; restore it from a copy, or learn anew")
-            labels, features = zip(*block, strict=True)
-            keys, bounds = np.frombuffer(b"".join(features), "<u8"), bounds_of([len(each) // 8 for each in features])
-            yield (
-                SectionedDocuments(self._table.add(_as_strings(keys)), sections_of(keys), bounds),
-                np.array(labels, np.int64),
-            )
+    def excerpt(self, keys: Keys) -> Excerpt:
+        bayes = self._bayes.selected(self._table.find(_as_strings(keys.keys)))
+        return Excerpt(keys, bayes, self._weights, Totals(len(self._spam), len(self) - len(self._spam)))
 
 
-def drop_stale_cache(store: Store) -> None:
-    """Remove the settled model if a message that it learnt from is gone."""
-    path = _cache_path(store)
-    with store.reading() as messages, contextlib.suppress(OSError, TextnbError):
-        if read_header(path) == _cache_header(_settled_mark(messages)):
-            return
-    path.unlink(missing_ok=True)
+def fitted_arrays(newest_first: Sequence[Row]) -> dict[str, Array]:
+    rows = sorted(newest_first)  # by identity, which is a hash and so shuffles them
+    table, bayes = StringTable(), CorrectedBayes(SHARES)
+    blocks = [_numbered(rows[start : start + _BLOCK_MESSAGES], table) for start in range(0, len(rows), _BLOCK_MESSAGES)]
+    for block in blocks:
+        bayes.count(*block)
+    held_out = np.concatenate([np.empty((0, 2)), *(bayes.correct(*block) for block in blocks)])
+    labels = np.array([row.is_spam for row in rows], np.int64)
+    return bayes.to_arrays(len(table)) | {
+        "keys": table.strings().data[: 8 * len(table)].view(np.uint64).astype(np.uint32),
+        "weights": np.array(calibrated(held_out, labels)),
+        "identities": np.frombuffer(b"".join(row.identity for row in rows), np.uint8),
+        "stamps": np.array([row.stamp for row in rows], np.int64),
+        "labels": labels,
+        "newest": np.frombuffer(newest_first[0].identity if rows else b"", np.uint8),
+    }
+
+
+def _numbered(rows: Sequence[Row], table: StringTable) -> tuple[SectionedDocuments, Array]:
+    keys, bounds = unpacked([row.features for row in rows])
+    documents = SectionedDocuments(table.add(_as_strings(keys)), sections_of(keys), bounds)
+    return documents, np.array([row.is_spam for row in rows], np.int64)
 
 
 def _as_strings(keys: Array) -> Strings:
     return Strings.of_keys(np.concatenate([keys, np.zeros(1, np.uint64)]))
-
-
-def _cache_path(store: Store) -> Path:
-    return store.folder / "model.cache"
-
-
-def _cache_header(mark: tuple[int, int]) -> dict[str, object]:
-    return {"kind": "mail cache", "release": __version__, "mark": list(mark)}

@@ -26,15 +26,17 @@ class Service:
         self, folder: Path, *, cutoffs: Cutoffs | None = None, per_user: bool = False, allow_tell: bool = False
     ) -> None:
         self._folder, self._per_user, self._allow_tell = folder, per_user, allow_tell
-        self._filter_in = functools.lru_cache(_MODELS_IN_MEMORY)(functools.partial(SpamFilter, cutoffs=cutoffs))
+        self._shared = SpamFilter(folder, cutoffs=cutoffs, background=True)
+        users_filter = functools.partial(SpamFilter, cutoffs=cutoffs, shared=self._shared, background=True)
+        self._filter_in = functools.lru_cache(_MODELS_IN_MEMORY)(users_filter)
         # A store that cannot be read fails now, and the first client does not wait for the kernels or the model.
-        self._filter_in(folder).check([read_message("Subject: café".encode())])
+        self._shared.check([read_message("Subject: café".encode())])
 
     def answer(self, request: Request) -> bytes:
         if request.verb in ("PING", "SKIP"):
             return protocol.PONG if request.verb == "PING" else b""
         user = request.headers.get("user") if self._per_user else None
-        spam_filter = self._filter_in(user_folder(self._folder, user) if user else self._folder)
+        spam_filter = self._filter_in(user_folder(self._folder, user)) if user else self._shared
         if request.verb == "TELL":
             return self._tell(request, spam_filter)
         mail = read_message(request.message)

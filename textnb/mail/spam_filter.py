@@ -1,19 +1,26 @@
 """Learning and judging mail, on a store that other threads and processes may be using."""
 
-import threading
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from textnb.files.atomic import StrPath
 from textnb.files.mail.fields import Mail
-from textnb.mail.corrected import SummedTerms
 from textnb.mail.features import Keys, keys_of, named_terms
-from textnb.mail.model import StoreModel, drop_stale_cache
-from textnb.mail.store import Effect, Store, Transaction
-from textnb.mail.verdict import LEAST_MESSAGES, Cutoffs, Verdict
+from textnb.mail.packing import packed
+from textnb.mail.store import Effect, Store, Totals, Transaction
+from textnb.mail.upkeep import KeptModel
+from textnb.mail.verdict import ENOUGH_ALONE, LEAST_MESSAGES, Cutoffs, Verdict
+from textnb.support.arrays import Floats
 
 _MESSAGES_AT_ONCE = 64  # whose arrays stay in the processor's cache
+
+
+class _Scores(NamedTuple):
+    log_odds: Floats  # of each message
+    terms: Floats  # of each key
+    trained: bool
 
 
 class SpamFilter:
@@ -23,24 +30,30 @@ class SpamFilter:
     ----------
     folder : the store, which is made when it first learns
     cutoffs : the probabilities from which a message is spam or ham; by default `Cutoffs()`
+    shared : a filter to start from, which has less say as this one's store grows, and never learns through it
+    background : after a lesson, answer from a patched model while a thread fits the new one, as a server should
     """
 
-    def __init__(self, folder: StrPath, *, cutoffs: Cutoffs | None = None) -> None:
+    def __init__(
+        self,
+        folder: StrPath,
+        *,
+        cutoffs: Cutoffs | None = None,
+        shared: "SpamFilter | None" = None,
+        background: bool = False,
+    ) -> None:
         self.store = Store(Path(folder))
         self.cutoffs = cutoffs or Cutoffs()
-        self._model = StoreModel(self.store)
-        self._model_lock = threading.Lock()
+        self.shared = shared
+        self._model = KeptModel(self.store, background=background)
 
     def learn(self, mails: Sequence[Mail], *, spam: bool) -> list[Effect]:
         """Each is "learnt", "moved" from the other label, or already "known". All are on disk on return."""
         keys, bounds, _ = keys_of(mails)
-        features = (keys[start:end].astype("<u8").tobytes() for start, end in pairwise(bounds))
+        features = (packed(keys[start:end]) for start, end in pairwise(bounds))
         rows = list(zip(map(_identities, mails), features, strict=True))
         with self.store.writing() as messages:
-            changes = [messages.add(_held_as(messages, *known_as), row, is_spam=spam) for known_as, row in rows]
-        if "moved" in changes:
-            drop_stale_cache(self.store)
-        return changes
+            return [messages.add(_held_as(messages, *known_as), row, is_spam=spam) for known_as, row in rows]
 
     def forget(self, mails: Sequence[Mail]) -> list[Effect]:
         """Each is "forgotten", or was "unknown"."""
@@ -48,28 +61,47 @@ class SpamFilter:
             return ["unknown"] * len(mails)
         identities = list(map(_identities, mails))
         with self.store.writing() as messages:
-            changes = [messages.remove(_held_as(messages, *known_as)) for known_as in identities]
-        drop_stale_cache(self.store)
-        return changes
+            return [messages.remove(_held_as(messages, *known_as)) for known_as in identities]
+
+    def expire(self, *, keep: int) -> int:
+        """Forget the oldest lessons until `keep` remain, and say how many went.
+
+        No label is cut to less than a quarter of `keep`, as whole folders are often learnt one after the other.
+        """
+        return self.store.expire(keep)
+
+    def backup(self, path: StrPath) -> Totals:
+        """Write a sound copy of the store's `messages.sqlite`, whoever is using it. Gives what the copy holds."""
+        return self.store.backup(Path(path))
 
     def check(self, mails: Sequence[Mail]) -> list[Verdict]:
         verdicts = []
         for start in range(0, len(mails), _MESSAGES_AT_ONCE):
             some = mails[start : start + _MESSAGES_AT_ONCE]
-            scores, trained = self._score(keys_of(some))
+            scores = self._score(keys_of(some))
             for mail, score in zip(some, scores.log_odds.tolist(), strict=True):
-                verdicts.append(self.cutoffs.judge(score, trained=trained, complete=mail.complete))
+                verdicts.append(self.cutoffs.judge(score, trained=scores.trained, complete=mail.complete))
         return verdicts
 
     def evidence(self, mail: Mail, *, most: int = 15) -> list[tuple[str, float]]:
         """The strongest features, such as `subject:free cash`, and what each adds. All add up to the score."""
         keys = keys_of([mail])
-        return named_terms(mail, keys, self._score(keys)[0].terms, most=most)
+        scores = self._score(keys)
+        named = named_terms(mail, keys, scores.terms, most=most)
+        bias = float(scores.log_odds[0] - scores.terms.sum())
+        return [*named, ("(any message)", bias)] if bias else named
 
-    def _score(self, keys: Keys) -> tuple[SummedTerms, bool]:
-        with self._model_lock:
-            self._model.update()
-            return self._model.score(keys), min(self._model.totals) >= LEAST_MESSAGES
+    def _score(self, keys: Keys) -> _Scores:
+        own = self._model.excerpt(keys)
+        alone, scarcer = own.score(), min(own.totals)
+        shared = self.shared._model.excerpt(keys) if self.shared and scarcer < ENOUGH_ALONE else None
+        if shared is None or min(shared.totals) < LEAST_MESSAGES:
+            return _Scores(*alone, trained=scarcer >= LEAST_MESSAGES)
+        shared.bayes.add_counts(own.bayes)  # so that the very first lessons count, even if all are of one label
+        together = shared.score()
+        own_say = max(0, scarcer - LEAST_MESSAGES) / (ENOUGH_ALONE - LEAST_MESSAGES)
+        log_odds = own_say * alone.log_odds + (1 - own_say) * together.log_odds
+        return _Scores(log_odds, own_say * alone.terms + (1 - own_say) * together.terms, trained=True)
 
 
 def _identities(mail: Mail) -> tuple[bytes, bytes | None]:

@@ -3,20 +3,26 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from textnb.errors import TextnbError
+from textnb.files.atomic import atomic_write, is_among
 
-VERSION = 1
+VERSION = 2
+USERS = "users"  # the folder, in a shared store, of the users' own
 _APPLICATION_ID = int.from_bytes(b"txnb")
+_PAGE_BYTES = 1024  # a message is a page or two, so larger ones would be left part empty
+_IDENTITY_BYTES = 16
 _WAIT_SECONDS = 120
 _CLOCK_STEP_SECONDS = 2  # within which two writes may give a file the same time
 _SCHEMA = (
-    # A stamp is random, and rows are only added at the end. So the Nth stamp tells whether the first N have changed.
+    # A stamp is random, and rows are only added at the end. So whoever has seen a stamp has seen all before it.
     """CREATE TABLE messages (
         position INTEGER PRIMARY KEY,
         identity BLOB NOT NULL UNIQUE,
@@ -33,7 +39,13 @@ _SCHEMA = (
 )
 
 Effect = Literal["learnt", "moved", "known", "forgotten", "unknown"]
-Row = tuple[int, bytes]  # whether it is spam, and its keys as little-endian 64-bit numbers
+
+
+class Row(NamedTuple):
+    identity: bytes
+    stamp: int
+    is_spam: int
+    features: bytes  # its keys, packed
 
 
 class Totals(NamedTuple):
@@ -52,7 +64,7 @@ def default_folder() -> Path:
 
 def user_folder(folder: Path, user: str) -> Path:
     """Where one user's own store is. The name comes over the wire, so only its hash is used."""
-    return folder / "users" / hashlib.sha256(user.encode(errors="surrogateescape")).hexdigest()[:32]
+    return folder / USERS / hashlib.sha256(user.encode(errors="surrogateescape")).hexdigest()[:32]
 
 
 class Transaction:
@@ -60,6 +72,7 @@ class Transaction:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self.has_forgotten = False
 
     def totals(self) -> Totals:
         found = self._database.execute("SELECT spam, ham FROM totals").fetchone()
@@ -67,23 +80,18 @@ class Transaction:
             raise sqlite3.DatabaseError("its totals make no sense")
         return Totals(*found)
 
-    def mark(self, count: int) -> tuple[int, int]:
-        """Equal marks mean the same first `count` messages, with the same labels."""
-        return count, self._nth(count)[1]
+    def newest_first(self) -> Iterator[Row]:
+        self.totals()  # which are checked too
+        is_format_1 = _version(self._database) == 1
+        query = "SELECT identity, stamp, is_spam, features FROM messages ORDER BY position DESC"
+        for identity, stamp, is_spam, features in self._database.execute(query):
+            kinds = type(identity), type(stamp), type(features)
+            if kinds != (bytes, int, bytes) or len(identity) != _IDENTITY_BYTES or is_spam not in (0, 1):
+                raise sqlite3.DatabaseError("a message makes no sense")
+            yield Row(identity, stamp, is_spam, _from_format_1(features) if is_format_1 else features)
 
-    def shuffled(self, count: int) -> Iterator[Row]:
-        """The first `count` messages, in an order that depends on their content alone."""
-        query = "SELECT is_spam, features FROM messages WHERE +position <= ? ORDER BY identity"
-        return self._database.execute(query, [self._nth(count)[0]])
-
-    def after(self, count: int) -> Iterator[Row]:
-        query = "SELECT is_spam, features FROM messages WHERE position > ? ORDER BY position"
-        return self._database.execute(query, [self._nth(count)[0]])
-
-    def last_labels(self, count: int) -> list[bool]:
-        """Whether each of the last `count` messages is spam, from the last one back."""
-        query = "SELECT is_spam FROM messages ORDER BY position DESC LIMIT ?"
-        return [bool(is_spam) for (is_spam,) in self._database.execute(query, [count])]
+    def identities(self) -> set[bytes]:
+        return {identity for (identity,) in self._database.execute("SELECT identity FROM messages")}
 
     def holds(self, identity: bytes) -> bool:
         return bool(self._database.execute("SELECT 1 FROM messages WHERE identity = ?", [identity]).fetchone())
@@ -92,21 +100,28 @@ class Transaction:
         found = self._database.execute("SELECT is_spam FROM messages WHERE identity = ?", [identity]).fetchone()
         if found == (is_spam,):
             return "known"
-        self.remove(identity)
+        self._database.execute("DELETE FROM messages WHERE identity = ?", [identity])
         query = "INSERT INTO messages (identity, is_spam, features) VALUES (?, ?, ?)"
         self._database.execute(query, [identity, is_spam, features])
         return "moved" if found else "learnt"
 
     def remove(self, identity: bytes) -> Effect:
         removed = self._database.execute("DELETE FROM messages WHERE identity = ?", [identity])
+        self.has_forgotten |= bool(removed.rowcount)
         return "forgotten" if removed.rowcount else "unknown"
 
-    def _nth(self, count: int) -> tuple[int, int]:
-        """The position and stamp of a message, or zeros. It is sought from the end, to which it is always near."""
-        total = sum(self.totals())
-        query = "SELECT position, stamp FROM messages ORDER BY position DESC LIMIT 1 OFFSET ?"
-        found = self._database.execute(query, [total - count]).fetchone() if 0 < count <= total else None
-        return found or (0, 0)
+    def remove_oldest(self, keep: int) -> int:
+        """All but `keep`, of which a quarter is reserved for each label. Says how many went."""
+        totals = self.totals()
+        spare, excess = [totals.ham - keep // 4, totals.spam - keep // 4], sum(totals) - keep
+        oldest: list[bytes] = []
+        for identity, is_spam in self._database.execute("SELECT identity, is_spam FROM messages ORDER BY position"):
+            if len(oldest) < excess and spare[is_spam] > 0:
+                spare[is_spam] -= 1
+                oldest.append(identity)
+        for identity in oldest:
+            self.remove(identity)
+        return len(oldest)
 
 
 class Store:
@@ -115,6 +130,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "messages.sqlite"
+        self.cache = folder / "model.cache"
         self._address = f"{self.path.absolute().as_uri()}?mode=rw"
 
     @contextlib.contextmanager
@@ -141,11 +157,60 @@ class Store:
         with self._connected(self._address) as database:
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("PRAGMA secure_delete = ON")
+            database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             database.execute("BEGIN IMMEDIATE")
             if not self._has_schema(database):
                 _create_schema(database)
-            yield Transaction(database)
+            if is_format_1 := _version(database) == 1:
+                _migrate(database)
+            messages = Transaction(database)
+            yield messages
             database.execute("COMMIT")
+        if messages.has_forgotten or is_format_1:
+            self.cache.unlink(missing_ok=True)
+        if is_format_1:
+            self._shrink()
+
+    def totals(self) -> Totals:
+        with self.reading() as messages:
+            return messages.totals()
+
+    def expire(self, keep: int) -> int:
+        if keep < 1:
+            raise TextnbError(f"--keep is {keep}; give a number of messages from 1")
+        if not self.exists():
+            return 0
+        with self.writing() as messages:
+            removed = messages.remove_oldest(keep)
+        if removed:
+            self._shrink()
+        return removed
+
+    def backup(self, path: Path) -> Totals:
+        """A damaged store is refused, so it cannot take the place of a sound copy."""
+        if not any(self.totals()):
+            raise TextnbError(f"{self.folder} has learnt nothing, so there is nothing to back up")
+        if is_among(path, [self.path]):
+            raise TextnbError(f"{path} is the store itself; name another file")
+        if path.is_dir() or (path.is_file() and path.stat().st_size and not _is_a_store(path)):
+            raise TextnbError(f"{path} exists and is not a copy of a mail store; name another file")
+        # The learners wait only for this first copy, however slow the way to `path` is.
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Store(Path(folder))
+            with self._connected(self._address) as database:
+                database.execute("VACUUM INTO ?", [str(copy.path)])
+            with copy.path.open("rb") as source, atomic_write(path, mode=0o600) as file:
+                shutil.copyfileobj(source, file)
+            return copy.totals()
+
+    def damaged(self, cause: Exception) -> TextnbError:
+        return TextnbError(f"{self.path} is damaged ({cause}); restore it from a copy, or learn anew")
+
+    def _shrink(self) -> None:
+        """Give free pages back to the disk. Without room for that, later lessons fill them."""
+        with self._connected(self._address) as database, contextlib.suppress(sqlite3.OperationalError):
+            database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+            database.execute("VACUUM")
 
     def revision(self) -> object:
         """Equal values mean that nothing was written in between. It is far quicker to ask than to read."""
@@ -174,7 +239,7 @@ class Store:
         except sqlite3.OperationalError as error:
             raise TextnbError(f"{self.path}: {error}; check its permissions and the free space") from None
         except sqlite3.DatabaseError as error:
-            raise TextnbError(f"{self.path} is damaged ({error}); restore it from a copy, or learn anew") from None
+            raise self.damaged(error) from None
 
     def _has_schema(self, database: sqlite3.Connection) -> bool:
         (application,) = database.execute("PRAGMA application_id").fetchone()
@@ -182,9 +247,40 @@ class Store:
             if database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 raise TextnbError(f"{self.path} is not a textnb mail store; choose another folder")
             return False
-        if database.execute("PRAGMA user_version").fetchone()[0] > VERSION:
+        if _version(database) > VERSION:
             raise TextnbError(f"{self.path} was written by a later textnb; upgrade to use it")
         return True
+
+
+def _is_a_store(path: Path) -> bool:
+    address = f"{path.absolute().as_uri()}?immutable=1"
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+        return bool(database.execute("PRAGMA application_id").fetchone() == (_APPLICATION_ID,))
+    return False
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """From format 1, within the caller's transaction."""
+    for (position,) in database.execute("SELECT position FROM messages").fetchall():
+        (features,) = database.execute("SELECT features FROM messages WHERE position = ?", [position]).fetchone()
+        database.execute("UPDATE messages SET features = ? WHERE position = ?", [_from_format_1(features), position])
+    database.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _from_format_1(features: bytes) -> bytes:
+    """It held long keys, as they are. The imports are slow, and `mail status` needs none of them."""
+    import numpy as np
+
+    from textnb.mail.features import shortened
+    from textnb.mail.packing import packed
+
+    if type(features) is not bytes or len(features) % 8:
+        raise sqlite3.DatabaseError("a message makes no sense")
+    return packed(shortened(np.frombuffer(features, "<u8")))
 
 
 def _create_schema(database: sqlite3.Connection) -> None:

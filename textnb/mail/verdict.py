@@ -9,6 +9,7 @@ from textnb.errors import TextnbError
 from textnb.files.mail.headers import BLANK_LINE
 
 LEAST_MESSAGES = 20  # of each label, before any verdict but unsure
+ENOUGH_ALONE = 200  # of each label, from which a user's store needs nothing of the shared one
 
 _OUR_HEADER = re.compile(rb"^x-textnb[ \t]*:.*(?:\n[ \t].*)*\n?", re.IGNORECASE | re.MULTILINE)
 _SPAMD_HEADERS = re.compile(rb"^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?", re.IGNORECASE | re.MULTILINE)

@@ -165,12 +165,15 @@ def status(as_json: bool, store: str | None, user: str | None) -> None:
     textnb mail status --json
     """
     from textnb.mail.store import Store
-    from textnb.mail.verdict import LEAST_MESSAGES
+    from textnb.mail.verdict import ENOUGH_ALONE, LEAST_MESSAGES
 
     folder = folder_of(store, user)
-    with Store(folder).reading() as messages:
-        totals = messages.totals()._asdict()
+    totals = Store(folder).totals()._asdict()
     needed = {label: max(0, LEAST_MESSAGES - count) for label, count in totals.items()}
+    shared = Store(folder_of(store)).totals() if user and min(totals.values()) < ENOUGH_ALONE else None
+    leans_on_shared = shared is not None and min(shared) >= LEAST_MESSAGES
+    if leans_on_shared:
+        needed = dict.fromkeys(needed, 0)
     if as_json:
         say_json({"store": str(folder), **totals, "ready": not any(needed.values()), "needed": needed})
         return
@@ -179,6 +182,51 @@ def status(as_json: bool, store: str | None, user: str | None) -> None:
     for label, count in totals.items():
         say(f"{label:5}  {count}")
     say(f"ready  no: every verdict is unsure until it learns {lacking}" if lacking else "ready  yes")
+    if leans_on_shared:
+        say(f"The shared store has a say until this one has {ENOUGH_ALONE} of each label.")
+
+
+@command.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@store_options
+@json_option
+def backup(file: Path, as_json: bool, store: str | None, user: str | None) -> None:
+    """Copy the store to FILE, safely even while it is in use.
+
+    To restore it, put FILE in an empty folder as messages.sqlite.
+
+    \b
+    textnb mail backup copy.sqlite
+    """
+    from textnb.mail.store import USERS
+
+    totals = open_filter(store, user).backup(file)
+    if not user and (folder_of(store) / USERS).is_dir():
+        note(f"each user's own store, in {folder_of(store) / USERS}, needs a backup of its own")
+    if as_json:
+        say_json({"file": str(file), **totals._asdict()})
+    else:
+        note(f"wrote {file}: {totals.spam} spam, {totals.ham} ham")
+
+
+@command.command()
+@click.option("--keep", required=True, type=click.IntRange(1), metavar="N", help="How many messages remain.")
+@store_options
+@json_option
+def expire(keep: int, as_json: bool, store: str | None, user: str | None) -> None:
+    """Forget the oldest lessons, and shrink the store.
+
+    Neither label is cut to less than a quarter of N.
+
+    \b
+    textnb mail expire --keep 20000
+    """
+    spam_filter = open_filter(store, user)
+    forgotten, totals = spam_filter.expire(keep=keep), spam_filter.store.totals()
+    if as_json:
+        say_json({"forgotten": forgotten, **totals._asdict()})
+    else:
+        say(f"{forgotten} forgotten; {totals.spam} spam and {totals.ham} ham remain")
 
 
 @command.command()
