@@ -3,7 +3,8 @@
     python scripts/benchmark_mail.py STREAMS [accuracy] [lopsided] [bulk] [single] [years]
 
 STREAMS is a folder of tar files, each with a message in each file. The names sort in order of arrival and end in
-`ham.eml` or `spam.eml`. spamassassin.tar.xz has no order, so it is shuffled; `bulk` and `single` read it alone.
+`ham.eml` or `spam.eml`. spamassassin.tar.xz has the folders `ham` and `spam` instead, and is shuffled.
+`bulk` and `single` read it alone.
 It needs the programs bogofilter and spamc.
 """
 
@@ -54,7 +55,7 @@ class Answers(NamedTuple):
 
 
 def is_spam(path: Path) -> bool:
-    return path.name.endswith("spam.eml")
+    return path.name.endswith("spam.eml") or path.parent.name == "spam"
 
 
 def lessons_of(paths: list[Path], wrong_share: float = 0) -> Lessons:
@@ -276,7 +277,7 @@ def extracted(folder: Path, work: Path) -> dict[str, list[Path]]:
         name = file.name.partition(".")[0]
         with tarfile.open(file) as archive:
             archive.extractall(work / name, filter="data")
-        streams[name] = sorted((work / name).rglob("*.eml"))
+        streams[name] = sorted(path for path in (work / name).rglob("*") if path.is_file())
         if name == UNORDERED:
             random.Random(0).shuffle(streams[name])
     return streams
