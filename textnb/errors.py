@@ -9,6 +9,7 @@ from types import ModuleType
 _OPTION = re.compile(r"(?<=[ (])--([a-z][a-z-]*)(?: (csv|lines|new_\S*|[,.](?= |$)))?")
 _SWITCHES = {
     "force": "force=True",
+    "teacher": "teacher=True",
     "verbatim": "verbatim=True",
     "no-header": "header=False",
     "multi-label": "multi_label=True",

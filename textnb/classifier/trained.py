@@ -9,7 +9,7 @@ import numpy as np
 
 from textnb.encoded import Encoded, Encoder, Result
 from textnb.errors import TextnbError
-from textnb.examples import Examples, Provenance
+from textnb.examples import Examples, Origin, Provenance
 from textnb.models import fingerprints as prints
 from textnb.models.counting import Counted, blank_known, count
 from textnb.models.memory import Memory
@@ -40,6 +40,12 @@ class Trained:
         """What these settings make of the examples alone."""
         counted, provenance = self._counted(examples, "train")
         return replace(self, model=counted.trained(self.model), provenance=provenance)
+
+    def imitating(self, guesses: Iterable[Examples]) -> "Trained":
+        """Trained on a machine's labels alone. For want of others a blend is fitted to them, but never judged."""
+        model = (trained := self.trained(replace(batch, origin=Origin.PICKED) for batch in guesses)).model
+        memory = replace(model.memory, picked=prints.NONE, machine_taught=True)
+        return replace(trained, model=replace(model, memory=memory))
 
     def learnt(self, examples: Iterable[Examples]) -> "Trained":
         self._require_changeable()

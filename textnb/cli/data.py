@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "excel", "fasttext", "lines", "documents", "mail")
 
 _PARAMETERS = (
-    click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=click.Path(allow_dash=True)),
     click.option("--text", multiple=True, metavar="COLUMN", help="A text column, by name or number. Repeatable."),
     click.option("--label", metavar="COLUMN", help="The label column, by name or number."),
     click.option("--encoding", metavar="NAME", help="Such as gb18030, big5 or cp1252. Found if not given."),
@@ -47,7 +46,7 @@ class Data(NamedTuple):
         return Corpus(**self._asdict(), labelled=labelled, hints=hints)
 
 
-def data_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
+def data_arguments(command: Callable[..., Any], *, required: bool = True) -> Callable[..., Any]:
     """Adds DATA... and the options for reading it, which reach the command as one argument, `data`."""
 
     @functools.wraps(command)
@@ -57,4 +56,6 @@ def data_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
 
     for parameter in reversed(_PARAMETERS):
         parameter(with_data)
+    metavar = "DATA..." if required else "[DATA...]"
+    click.argument("paths", metavar=metavar, nargs=-1, required=required, type=click.Path(allow_dash=True))(with_data)
     return with_data

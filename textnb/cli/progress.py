@@ -5,8 +5,8 @@ import datetime
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from textnb.cli.output import note
 
@@ -16,12 +16,33 @@ if TYPE_CHECKING:
 _QUIET_SECONDS, _REFRESH_SECONDS, _LOG_SECONDS = 1.0, 0.25, 5.0
 
 
+class _Step(NamedTuple):
+    doing: str
+    share: float
+    started: float
+    reported: float
+
+    def __str__(self) -> str:
+        return f"{self.doing}: {_how_far(self.share, self.reported - self.started)}" if self.share else self.doing
+
+
 @contextlib.contextmanager
-def progress(corpus: "Corpus", doing: str) -> Iterator[None]:
-    """Report on the corpus while the block runs. A short job shows nothing."""
+def progress(corpus: "Corpus", doing: str) -> Iterator[Callable[[str, float], None]]:
+    """Report on the corpus while the block runs. A short job shows nothing.
+
+    Work that follows the reading can tell the function that this gives what it is doing, and the share that is done.
+    """
     done, started = threading.Event(), time.monotonic()
+    step: _Step | None = None
+
+    def advance(doing: str, share: float) -> None:
+        nonlocal step
+        now = time.monotonic()
+        step = _Step(doing, share, step.started if step and step.doing == doing else now, now)
 
     def line() -> str:
+        if step:
+            return str(step)
         return describe(doing, corpus.rows_read, corpus.share_read, time.monotonic() - started)
 
     def show() -> None:
@@ -43,7 +64,7 @@ def progress(corpus: "Corpus", doing: str) -> Iterator[None]:
     reporter = threading.Thread(target=show, daemon=True)
     reporter.start()
     try:
-        yield
+        yield advance
     finally:
         done.set()
         reporter.join()
@@ -55,4 +76,8 @@ def describe(doing: str, rows: int, share: float | None, seconds: float) -> str:
         return line
     if share >= 1:
         return f"{doing}: {rows:,} rows read; finishing"
-    return f"{line}, {share:.0%}, {datetime.timedelta(seconds=round(seconds * (1 - share) / share))} left"
+    return f"{line}, {_how_far(share, seconds)}"
+
+
+def _how_far(share: float, seconds: float) -> str:
+    return f"{share:.0%}, {datetime.timedelta(seconds=round(seconds * (1 - share) / share))} left"

@@ -4,14 +4,16 @@ Plain EM drifts towards whatever clusters the words form. Three things hold it t
 weighs the same and its common words little, the posteriors are kept soft, and each round leans on the first guess.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from textnb.models.probability import log_normalised
 from textnb.support.arrays import Array, Floats, Matrix
 
-_ROUNDS = 8
-_UNLABELLED_WEIGHT = 0.3
+ROUNDS = 8
+UNLABELLED_WEIGHT = 0.3
 _SMOOTHING = 3.0  # in units of the word's own frequency
 _SHARPNESS = 3.0  # the spread of the scores that become posteriors
 _LEAN = 0.25
@@ -29,25 +31,37 @@ def weighted(words: Matrix, label_count: int) -> Matrix:
     return csr_array((values.astype(np.float32), rows.indices, rows.indptr), rows.shape)
 
 
-def posteriors(labelled: Matrix, codes: Array, unlabelled: Matrix, first_guess: Floats) -> Floats:
-    """Unlabelled documents by labels. The matrices are `weighted`, and `first_guess` holds log probabilities."""
-    given = labelled.T @ (codes[:, None] == np.arange(first_guess.shape[1])).astype(np.float32)
+def multinomial(labelled: Matrix, marks: Array, unlabelled: Matrix) -> Callable[[Array], Array]:
+    """A round of EM: from the unlabelled documents' posteriors to their scores.
+
+    The matrices are `weighted`, and `marks` is the labelled documents by labels.
+    """
+    given = labelled.T @ marks
     totals = (labelled.sum(axis=0) + unlabelled.sum(axis=0))[:, None] + 1e-6
-    smoothing = _SMOOTHING * (totals + totals.mean()) / (2 * totals.sum())
-    scores = anchor = _standardised(np.maximum(first_guess, -50).astype(np.float32))
-    for _ in range(_ROUNDS):
-        counts = given + _UNLABELLED_WEIGHT * (unlabelled.T @ _softened(scores))
-        weights = np.log1p(counts / (counts.sum(axis=0) + 1e-9) / smoothing)
-        scores = _standardised(unlabelled @ weights) + _LEAN * anchor
-    return _softened(scores).astype(np.float64)
+    smoothing = _SMOOTHING * (totals / totals.sum() + 1 / max(len(totals), 1)) / 2
+
+    def scores(posteriors: Array) -> Array:
+        counts = given + UNLABELLED_WEIGHT * (unlabelled.T @ posteriors)
+        return standardised(unlabelled @ np.log1p(counts / (counts.sum(axis=0) + 1e-9) / smoothing))
+
+    return scores
 
 
-def _standardised(scores: Array) -> Array:
+def posteriors(by_words: Callable[[Array], Array], first_guess: Array) -> Floats:
+    """Unlabelled documents by labels. `by_words` is from `multinomial`, and `first_guess` holds standardised scores."""
+    scores = first_guess
+    for _ in range(ROUNDS):
+        scores = by_words(softened(scores)) + _LEAN * first_guess
+    return softened(scores).astype(np.float64)
+
+
+def standardised(scores: Array) -> Array:
+    """On one scale, so that the scores of different models can be added."""
     centred = scores - scores.mean(axis=1, keepdims=True)
     standard: Array = centred / (centred.std() + 1e-9)
     return standard
 
 
-def _softened(scores: Array) -> Array:
-    probabilities: Array = np.exp(log_normalised(_standardised(scores) * _SHARPNESS))
+def softened(scores: Array, log_priors: Array | float = 0.0) -> Array:
+    probabilities: Array = np.exp(log_normalised(standardised(scores) * _SHARPNESS + log_priors))
     return probabilities

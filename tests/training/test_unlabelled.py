@@ -3,7 +3,7 @@ import pytest
 
 import textnb
 from textnb import Classifier, TextnbError, fit_with_unlabelled
-from textnb.training import unlabelled
+from textnb.training import pool
 
 TOPICS = {"labels": "abcdef", "signal": 0.3}
 
@@ -38,10 +38,10 @@ def test_they_are_turned_down_where_words_cluster_by_something_else(topical):
 
 
 def test_the_sample_is_bounded_whatever_the_order(monkeypatch):
-    monkeypatch.setattr(unlabelled, "MOST_DOCUMENTS", 20)
+    monkeypatch.setattr(pool, "MOST_DOCUMENTS", 20)
     texts = [f"text {number}" for number in range(500)]
-    sample = unlabelled._sampled([texts], {""})
-    assert len(sample) == 20 and sample == unlabelled._sampled([[text, text, ""] for text in reversed(texts)], {""})
+    sample = pool.sampled([texts], {""})
+    assert len(sample) == 20 and sample == pool.sampled([[text, text, ""] for text in reversed(texts)], {""})
 
 
 def test_a_label_with_one_document_and_named_fields(topical):
