@@ -1,65 +1,186 @@
 """Print a table of docs/labelling.md.
 
-    python scripts/study_labelling.py precision|drift|review|unlabelled|audit CORPUS...
+    python scripts/study_labelling.py STUDY CORPUS... [--cache FOLDER]
 
 Each CORPUS is a folder, as corpus_folder.py describes. `audit` needs `pip install '.[peers]'`.
 """
 
 import argparse
+import pickle
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import peers
 from corpus_folder import Part, read_part
+from xxhash import xxh3_64_hexdigest
 
 import textnb
 from textnb import Examples, Origin
-from textnb.labelling import picking
+from textnb.labelling import picking, statistics, survey
+from textnb.labelling.drift import MOST_LOST_CONFIDENCE, lost_confidence
+from textnb.labelling.precision import held_out_probabilities, held_out_threshold
+from textnb.labelling.rule import Rule, Sought
+from textnb.labelling.shares import estimated_mix, intervals
+from textnb.labelling.survey import Findings
+from textnb.support.arrays import Array
 
-TARGETS = 0.9, 0.95, 0.99
+TARGETS, RECALL = (0.9, 0.95), 0.9
+LOPSIDED_RUNS, CHECKED = 20, 300
 RESPLITS, SEEDS = 10, range(3)
 FIRST_LABELS, REVIEWED, LABELS_EACH = 300, 300, 15
 FLIPPED_SHARE = 0.1
+
+cache: Path | None = None
 
 
 def rows_of(part: Part, rows: Sequence[int]) -> Part:
     return Part([part.texts[row] for row in rows], [part.labels[row] for row in rows])
 
 
-def accepted(train: Part, test: Part) -> Iterator[tuple[float, float, float]]:
-    """For each target: the precision, the share accepted, and the largest share that any threshold would allow."""
-    classifier = textnb.Classifier().fit(*train)
-    found = classifier.classify(test.texts)
-    right = found.predicted == np.array(test.labels)
-    so_far = np.cumsum(right[np.argsort(-found.confidence)]) / np.arange(1, len(right) + 1)
-    for target in TARGETS:
-        hindsight = (np.flatnonzero(so_far >= target).max(initial=-1) + 1) / len(right)
+class Scored(NamedTuple):
+    """A model and its predictions for a test part, from which the studies draw corpora without scoring them again."""
+
+    classifier: textnb.BaseClassifier
+    found: textnb.Predictions
+    truth: Array
+
+    @classmethod
+    def of(cls, train: Part, test: Part) -> "Scored":
+        """With --cache, a model and its predictions are made once."""
+        path = cache and cache / xxh3_64_hexdigest(repr([train, test]).encode(errors="replace"))
+        if path and path.exists():
+            return cls(textnb.load(path), *pickle.loads(path.with_suffix(".found").read_bytes()))
+        classifier = textnb.Classifier().fit(*train)
+        scored = cls(classifier, classifier.classify(test.texts, probabilities=True), np.array(test.labels, object))
+        if path:
+            path.with_suffix(".found").write_bytes(pickle.dumps(scored[1:]))
+            classifier.save(path)
+        return scored
+
+    @property
+    def right(self) -> Array:
+        return self.found.predicted == self.truth
+
+    def take(self, rows: Array) -> "Scored":
+        return Scored(self.classifier, self.found.take(rows), self.truth[rows])
+
+    def lopsided(self, chance: np.random.Generator) -> Iterator[tuple[str, "Scored"]]:
+        """Corpora drawn with replacement, in each of which one of the model's labels has 90%."""
+        present = np.intersect1d(self.truth, np.array(self.found.labels.names, object))
+        for label in np.resize(chance.permutation(present), LOPSIDED_RUNS):
+            own, others = np.flatnonzero(self.truth == label), np.flatnonzero(self.truth != label)
+            yield label, self.take(np.append(chance.choice(own, 1800), chance.choice(others, 200)))
+
+    def findings(self, chance: np.random.Generator) -> Findings:
+        """As a survey would give them."""
+        sample = self.found.take(chance.permutation(len(self.truth))[: survey.MOST_DOCUMENTS])
+        return Findings(sample, estimated_mix(self.classifier, sample))
+
+    def threshold(self, target: float, findings: Findings) -> float | str:
+        """Or why there is none."""
         try:
-            kept = ~found.unsure & (found.confidence >= textnb.threshold_for(classifier, target).confidence)
-        except textnb.TextnbError:
-            kept = np.zeros(len(right), bool)
-        yield right[kept].mean() if kept.any() else np.nan, kept.mean(), hindsight
+            return held_out_threshold(self.classifier, target, findings, Rule(), []).confidence
+        except textnb.TextnbError as error:
+            return "stops" if "differs" in str(error) else "too few"
+
+    def accepting(self, threshold: float | str | None) -> tuple[float, float]:
+        """The precision, and the share that is accepted."""
+        if not isinstance(threshold, float):
+            return np.nan, 0
+        kept = ~self.found.unsure & (self.found.confidence >= threshold)
+        return self.right[kept].mean() if kept.any() else np.nan, kept.mean()
+
+    def hindsight(self, target: float) -> float:
+        """The largest share that any threshold would accept."""
+        so_far = np.cumsum(self.right[np.argsort(-self.found.confidence)]) / np.arange(1, len(self.truth) + 1)
+        return (np.flatnonzero(so_far >= target).max(initial=-1) + 1) / len(so_far)
+
+
+def percent(shares: Sequence[float], digits: int = 1, summary: Callable[..., float] = np.mean) -> str:
+    known = [share for share in shares if not np.isnan(share)]
+    return f"{100 * summary(known):.{digits}f}" if known else ""
 
 
 def precision(train: Part, test: Part) -> Iterator[str]:
     """Both parts are pooled and split again at random, in their own sizes."""
-    pooled, runs = Part(train.texts + test.texts, train.labels + test.labels), []
+    pooled, runs, stops = Part(train.texts + test.texts, train.labels + test.labels), [], 0
     for seed in range(RESPLITS):
-        order = np.random.default_rng(seed).permutation(len(pooled.texts))
-        runs.append(list(accepted(*(rows_of(pooled, rows) for rows in np.split(order, [len(train.texts)])))))
-    for target, (reached, share, hindsight) in zip(TARGETS, np.transpose(runs, (1, 2, 0)), strict=True):
-        ran = ~np.isnan(reached)
-        outcome = (
-            f"{100 * reached[ran].mean():.1f}, {np.sum(reached >= target)}/{ran.sum()}" if ran.any() else "refused"
-        )
-        yield f"{outcome}, {100 * share.mean():.0f} of {100 * hindsight.mean():.0f}"
+        chance = np.random.default_rng(seed)
+        parts = np.split(chance.permutation(len(pooled.texts)), [len(train.texts)])
+        scored = Scored.of(*(rows_of(pooled, rows) for rows in parts))
+        findings = scored.findings(chance)
+        thresholds = [scored.threshold(target, findings) for target in TARGETS]
+        stops += "stops" in thresholds
+        runs.append([(*scored.accepting(it), scored.hindsight(at)) for it, at in zip(thresholds, TARGETS, strict=True)])
+    for reached, share, hindsight in np.transpose(runs, (1, 2, 0)):
+        yield from (percent(reached, summary=min), percent(share, 0), percent(hindsight, 0))
+    yield str(stops)
 
 
 def drift(train: Part, test: Part) -> Iterator[str]:
-    for reached, share, hindsight in accepted(train, test):
-        yield f"{f'{100 * reached:.1f}' if share else 'refused'}, {100 * share:.0f} of {100 * hindsight:.0f}"
+    scored, chance = Scored.of(train, test), np.random.default_rng(0)
+    findings = scored.findings(chance)
+    for target in TARGETS:
+        threshold = scored.threshold(target, findings)
+        yield threshold if isinstance(threshold, str) else percent(scored.accepting(threshold)[:1])
+    reached = []
+    for _, corpus in scored.lopsided(chance):
+        findings = corpus.findings(chance)
+        reached += [corpus.accepting(corpus.threshold(target, findings))[0] - target for target in TARGETS]
+    yield from (str(np.isnan(reached).sum()), str(np.sum(np.array(reached) < -0.01)))
+
+
+def checked(train: Part, test: Part) -> Iterator[str]:
+    """Half of the runs are on the test part, and half on lopsided corpora."""
+    scored, chance, runs, covered = Scored.of(train, test), np.random.default_rng(0), [], []
+    corpora = [scored] * LOPSIDED_RUNS + [corpus for _, corpus in scored.lopsided(chance)]
+    for corpus in corpora * 5:
+        sample = corpus.take(chance.choice(len(corpus.truth), CHECKED, replace=False))
+        found = sample.found
+        thresholds = (statistics.least_confidence(found.confidence, sample.right, found.unsure, it) for it in TARGETS)
+        runs.append(list(map(corpus.accepting, thresholds)))
+        estimates, real = (
+            statistics.shares(sample.truth, found.predicted, Counter(corpus.found.predicted)),
+            Counter(corpus.truth),
+        )
+        covered += [it.low <= real[name] / len(corpus.truth) <= it.high for name, it in estimates.items()]
+    for target, (reached, share) in zip(TARGETS, np.transpose(runs, (1, 2, 0)), strict=True):
+        yield from (percent(np.isnan(reached), 0), percent(reached < target), percent(share, 0))
+    yield percent(covered)
+
+
+def shares(train: Part, test: Part) -> Iterator[str]:
+    """Of the label that has 90%."""
+    scored, chance, runs = Scored.of(train, test), np.random.default_rng(0), []
+    for label, corpus in scored.lopsided(chance):
+        findings, (place,) = corpus.findings(chance), scored.found.labels.places([label])
+        counted = np.bincount(corpus.found.best, minlength=len(corpus.found.labels)) / len(corpus.truth)
+        lost = lost_confidence(scored.classifier.calibration, findings)
+        estimate, low, high = intervals(findings.mix, counted, counted, lost)[place]
+        guided = corpus._replace(found=Rule(factors=tuple(findings.mix.factors)).applied(corpus.found))
+        errors = abs(counted[place] - 0.9), abs(estimate - 0.9)
+        runs.append([*errors, high - low, guided.right.mean() - corpus.right.mean(), low <= 0.9 <= high])
+    *means, covered = np.transpose(runs)
+    yield from (percent(scored.right), *map(percent, means), percent(covered, 0))
+
+
+def recall(train: Part, test: Part) -> Iterator[str]:
+    """For every label that has enough held-out documents."""
+    scored, runs = Scored.of(train, test), []
+    findings, held_out = scored.findings(np.random.default_rng(0)), scored.classifier.calibration
+    if lost_confidence(held_out, findings) > MOST_LOST_CONFIDENCE:
+        yield from ("stops", "", "", "")
+        return
+    for place, name in enumerate(scored.found.labels.names):
+        if cut_off := statistics.least_probability(held_out_probabilities(held_out, name), RECALL):
+            sought = Rule(sought=Sought(place, cut_off)).applied(scored.found)
+            runs.append([np.mean(found.best[scored.truth == name] == place) for found in (scored.found, sought)])
+    without, with_it = np.transpose(runs)
+    yield from (str(len(runs)), percent(without, summary=min), percent(with_it), percent(with_it, summary=min))
 
 
 def review(train: Part, test: Part) -> Iterator[str]:
@@ -113,8 +234,11 @@ def audit(train: Part, test: Part) -> Iterator[str]:
 
 
 STUDIES: dict[Callable[[Part, Part], Iterator[str]], list[str]] = {
-    precision: [f"{target:.2f}" for target in TARGETS],
-    drift: [f"{target:.2f}" for target in TARGETS],
+    precision: [*(f"{it:.2f}: {what}" for it in TARGETS for what in ("least", "accepted", "hindsight")), "stops"],
+    drift: [*(f"{target:.2f}" for target in TARGETS), "lopsided: refused", "lopsided: short"],
+    checked: [*(f"{it:.2f}: {what}" for it in TARGETS for what in ("refused", "short", "accepted")), "shares covered"],
+    shares: ["accuracy", "error of count", "error of estimate", "width", "gain by `--priors`", "covered"],
+    recall: ["labels", "least without", "mean with", "least with"],
     review: [f"{FIRST_LABELS} labels", f"+{REVIEWED} at random", f"+{REVIEWED} reviewed"],
     unlabelled: ["multinomial", "with", "used", "worst", "`auto`", "with", "used", "worst"],
     audit: ["cleanlab", "textnb", "cleanlab, s", "textnb, s", "ratio"],
@@ -122,10 +246,14 @@ STUDIES: dict[Callable[[Part, Part], Iterator[str]], list[str]] = {
 
 
 def main() -> None:
+    global cache
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("study", choices=[study.__name__ for study in STUDIES])
     parser.add_argument("corpora", nargs="+", type=Path)
+    parser.add_argument("--cache", type=Path, help="a folder of your own, to keep models and predictions in")
     options = parser.parse_args()
+    if cache := options.cache:
+        cache.mkdir(exist_ok=True)
     study = next(study for study in STUDIES if study.__name__ == options.study)
     print("| corpus |", " | ".join(STUDIES[study]), "|\n|---" + "|--:" * len(STUDIES[study]) + "|")
     for folder in options.corpora:

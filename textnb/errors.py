@@ -6,7 +6,7 @@ import re
 import sys
 from types import ModuleType
 
-_OPTION = re.compile(r"(?<=[ (])--([a-z][a-z-]*)(?: (csv|lines|new_\S*|[,.](?= |$)))?")
+_OPTION = re.compile(r"(?<=[ (])--([a-z][a-z-]*)(?: (check\.csv|csv|lines|new_\S*|[,.](?= |$)))?")
 _SWITCHES = {
     "force": "force=True",
     "teacher": "teacher=True",

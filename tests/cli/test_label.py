@@ -23,7 +23,7 @@ def start(*arguments):
 
 def test_it_ends_with_a_summary(textnb_command):
     status, out, _ = textnb_command("label", "model", "in.csv", "-o", "out.csv")
-    assert status == 0 and "spam      2  66.7%" in out and "formulas: 1" in out
+    assert status == 0 and "spam      2\n" in out and "formulas: 1" in out
     _, out, _ = textnb_command("label", "model", "in.csv", "-o", "out.jsonl", "--json")
     assert json.loads(out).items() >= {"rows": 3, "unsure": 0, "guarded_cells": 0}.items()
     assert json.loads(out)["labels"] == {"ham": 1, "spam": 2}

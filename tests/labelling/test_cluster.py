@@ -111,3 +111,16 @@ def test_mistakes_are_one_line(scheduler, shards, textnb_command, tmp_path):
     ):
         status, _, err = textnb_command(*arguments, "--scheduler", scheduler)
         assert status == 1 and message in err.splitlines()[-1]
+
+
+def test_promises_and_estimates_are_as_on_one_machine(scheduler, shards, topical, textnb_command, tmp_path):
+    Classifier().fit(*topical(1000, labels="abcd", seed=7)).save(model := tmp_path / "m")
+    for options in (
+        ["--precision", 0.9, "--known", shards / "1.jsonl", "--priors", "corpus"],
+        ["--precision", 0.8, "--checked", shards / "0.jsonl", "--recall", "a=0.8", "--top", 2],
+    ):
+        common = "label", model, shards, "--json", "--force", *options
+        alone = textnb_command(*common, "-o", tmp_path / "one.jsonl")
+        together = textnb_command(*common, "-o", tmp_path / "out", "--scheduler", scheduler)
+        assert alone.status == 0 and json.loads(alone.out)["shares"] and together.out == alone.out
+        assert predictions(tmp_path / "out") == predictions(tmp_path / "one.jsonl")

@@ -1,16 +1,23 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.optimize import isotonic_regression
 
 import textnb
 from textnb import Classifier, TextnbError, threshold_for
 from textnb.examples import Examples, Origin
-from textnb.labelling.precision import threshold_of
+from textnb.labelling.precision import _share_right, held_out_threshold
+from textnb.labelling.rule import Rule
 from textnb.models.blend.fit import Calibration
 
 
 def held_out(confidence, right):
     return Calibration(np.array(confidence), np.array(right), np.zeros(len(right), bool))
+
+
+def threshold_of(calibration, precision):
+    return held_out_threshold(SimpleNamespace(calibration=calibration), precision, None, Rule(), [])
 
 
 def test_the_promise_holds_where_the_truth_is_known():
@@ -23,12 +30,18 @@ def test_the_promise_holds_where_the_truth_is_known():
     assert np.mean(reached) < 0.94
 
 
-def test_the_bound_is_clopper_and_pearsons():
-    bound = binomtest(970, 1000, alternative="greater").proportion_ci(0.999, "exact").low
+def test_a_refusal_names_the_most_that_can_be_had():
     tied = held_out([0.9] * 1000, [True] * 970 + [False] * 30)
-    assert threshold_of(tied, bound - 1e-6).share == 1
-    with pytest.raises(TextnbError, match=f"cannot support.*ask for {int(bound * 1000) / 1000}"):
-        threshold_of(tied, bound + 1e-6)
+    with pytest.raises(TextnbError, match=r"cannot support.*ask for 0\.95") as refusal:
+        threshold_of(tied, 0.96)
+    assert threshold_of(tied, float(str(refusal.value).split("ask for ")[1].split()[0])).share == 1
+
+
+def test_the_curve_is_an_isotonic_regression():
+    chance = np.random.default_rng(0)
+    confidence = np.sort(chance.random(150))
+    right = chance.random(150) < confidence
+    assert _share_right(confidence, right)[1] == pytest.approx(isotonic_regression(right).x)
 
 
 def test_label_accepts_rows_at_the_precision(topical, write_csv, read_csv, textnb_command, tmp_path):
@@ -40,7 +53,7 @@ def test_label_accepts_rows_at_the_precision(topical, write_csv, read_csv, textn
     right = np.array([row["predicted"] for row in rows]) == truth
     accepted = np.array([row["unsure"] == "false" for row in rows])
     assert status == 0 and right.mean() < 0.95 and right[accepted].mean() >= 0.98
-    expected = threshold_for(textnb.load(tmp_path / "m"), 0.98).share
+    expected = threshold_for(textnb.load(tmp_path / "m"), 0.98, texts).share
     assert f"expect about {expected:.0%}" in err and accepted.mean() == pytest.approx(expected, abs=0.05)
 
 

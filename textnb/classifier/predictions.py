@@ -43,6 +43,11 @@ class Predictions(Sequence[dict[str, Any]]):
             found |= {f"probability_{name}": share for name, share in shares}
         return found if self.words is None else found | {"deciding_words": self.words[row]}
 
+    def take(self, rows: Array) -> "Predictions":
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        words = None if self.words is None else [self.words[row] for row in rows]
+        return Predictions(self.labels, self.best[rows], self.confidence[rows], self.unsure[rows], probabilities, words)
+
     @classmethod
     def of(
         cls, labels: Labels, log_probabilities: Floats, unsure: Flags, words: list[str] | None, *, probabilities: bool

@@ -15,7 +15,8 @@ from textnb.files.corpus import Corpus
 from textnb.files.formats.detect import suffix_format
 from textnb.files.source import without_compression
 from textnb.files.writers.output import WRITERS, check_output
-from textnb.labelling.batch import Labeller, Summary
+from textnb.labelling.labeller import Labeller, Written
+from textnb.labelling.survey import Survey
 
 _RECEIPTS = ".textnb"  # hidden, so that the folder can be read as a corpus
 
@@ -28,24 +29,24 @@ class Job:
     recipe: str  # a hash of all that decides the output
     verbatim: bool
 
-    def finished(self) -> Summary | None:
+    def finished(self) -> Written | None:
         """That of an earlier run, if it made just what this one would."""
         receipt = self._read_receipt()
         done = receipt.get("recipe") == self.recipe and self.is_ours()
-        return Summary(*receipt["summary"]) if done else None
+        return Written(*receipt["written"]) if done else None
 
     def is_ours(self) -> bool:
         """Whether the output is as a run left it, so that replacing it loses nobody's corrections."""
         receipt = self._read_receipt()
         return self.output.exists() and (receipt.get("begun", False) or receipt.get("output") == _stamp(self.output))
 
-    def run(self, labeller: Labeller) -> Summary:
+    def run(self, labeller: Labeller, survey: Survey | None) -> Written:
         for path in self.output, self.receipt:
             path.parent.mkdir(parents=True, exist_ok=True)
         self._write_receipt(begun=True)
-        summary = labeller.write(self.shard, self.output, verbatim=self.verbatim)
-        self._write_receipt(recipe=self.recipe, output=_stamp(self.output), summary=summary)
-        return summary
+        written = labeller.write(self.shard, self.output, verbatim=self.verbatim, survey=survey)
+        self._write_receipt(recipe=self.recipe, output=_stamp(self.output), written=written)
+        return written
 
     def _read_receipt(self) -> dict[str, Any]:
         try:
@@ -82,7 +83,13 @@ def jobs_for(
 
 
 def _identity(labeller: Labeller) -> str:
-    options = labeller.probabilities, labeller.words, labeller.min_confidence, labeller.prefix
+    known = labeller.known and [
+        labeller.known.identities.tolist(),
+        labeller.known.labels.tolist(),
+        labeller.known.drawn.tolist(),
+    ]
+    answers = xxh3_128(json.dumps(known).encode()).hexdigest()
+    options = labeller.probabilities, labeller.words, labeller.top, labeller.rule, labeller.prefix, answers
     return json.dumps([__version__, labeller.classifier.digest(), options])
 
 

@@ -1,6 +1,5 @@
 """A sheet: a few rows of a corpus, with a blank column for a person's labels."""
 
-import numbers
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -48,7 +47,7 @@ def sample(
     verbatim : in CSV and TSV, do not guard cells that a spreadsheet would run
     force : replace the sheet if it exists and has no answers
     """
-    if not isinstance(rows, numbers.Integral) or not 1 <= rows <= MOST_ROWS:
+    if not isinstance(rows, int | np.integer) or not 1 <= rows <= MOST_ROWS:
         raise TextnbError(f"a sample has from 1 to {MOST_ROWS:,} rows, not {rows!r}")
     corpus = as_corpus(data, labelled=False)
     writer_for(output, None)

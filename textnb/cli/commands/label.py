@@ -1,5 +1,6 @@
 import contextlib
 import io
+import math
 import os
 import sys
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
@@ -14,9 +15,17 @@ from textnb.errors import TextnbError
 from textnb.support.terminal import printable
 
 if TYPE_CHECKING:
-    from textnb.labelling.batch import Summary
+    from textnb.labelling.statistics import Interval
+    from textnb.labelling.summary import Summary
 
 _DECIDING_WORDS = 5
+
+
+def _recall(context: click.Context, option: click.Parameter, typed: tuple[str, ...]) -> dict[str, float] | None:
+    try:
+        return {label.strip(): float(share) for label, share in (pair.rsplit("=", 1) for pair in typed)} or None
+    except ValueError:
+        raise click.BadParameter("give a label and a share, as in fraud=0.9.") from None
 
 
 @click.command("label")
@@ -40,6 +49,29 @@ _DECIDING_WORDS = 5
 @click.option("--min-confidence", type=click.FloatRange(0, 1), default=0.0, metavar="P", help="Below it is unsure.")
 @click.option("--precision", type=float, metavar="P", help="Mark rows unsure so that this share of the rest is right.")
 @click.option(
+    "--recall",
+    multiple=True,
+    callback=_recall,
+    metavar="LABEL=R",
+    help="Give LABEL to enough rows to find this share of it.",
+)
+@click.option(
+    "--checked",
+    multiple=True,
+    type=click.Path(),
+    metavar="SHEET",
+    help="Labelled rows from `textnb sample`, to set thresholds and measure by. Repeatable.",
+)
+@click.option(
+    "--known",
+    multiple=True,
+    type=click.Path(),
+    metavar="DATA",
+    help="Labelled rows, which keep their labels. Repeatable.",
+)
+@click.option("--priors", type=click.Choice(["corpus"]), help="Predict with the labels' estimated shares in DATA.")
+@click.option("--top", type=click.IntRange(1), metavar="K", help="Add the K likeliest labels of each row.")
+@click.option(
     "--review",
     type=click.Path(),
     metavar="FILE",
@@ -59,6 +91,7 @@ def command(
     \b
     textnb label spam.textnb inbox.csv -o labelled.csv
     textnb label news.textnb posts.parquet -o out.parquet --precision 0.98 --review check.xlsx
+    textnb label news.textnb posts.csv -o out.csv --precision 0.95 --checked check.xlsx --known first.xlsx
     zcat posts.jsonl.gz | textnb label news.textnb - -o - --to jsonl
     """
     from textnb.classifier.loading import load
@@ -84,17 +117,23 @@ def command(
             summary = label(classifier, corpus, target, **options)
     with contextlib.redirect_stdout(sys.stderr if piped else sys.stdout):
         if as_json:
-            say_json({"rows": summary.rows, **summary._asdict()})
+            say_json(summary.to_json())
         else:
             _say_summary(summary)
 
 
 def _say_summary(summary: "Summary") -> None:
-    assigned = sorted((item for item in summary.labels.items() if item[1]), key=lambda item: -item[1])
-    say_table(
-        ["label", "rows", "share"], [(name, f"{rows:,}", f"{rows / summary.rows:.1%}") for name, rows in assigned]
-    )
+    _say_labels(summary)
     say(f"rows labelled: {summary.rows:,}, of which unsure: {summary.unsure:,}")
+    if summary.by_person:
+        say(f"rows that keep a person's label: {summary.by_person:,}")
+    if summary.checked and summary.overall_precision:
+        say(f"precision of the accepted rows: {_percent(summary.overall_precision)}")
+        say(f"estimates and 95% intervals are from {summary.checked:,} checked rows")
+    elif summary.shares:
+        say("estimates and 95% intervals assume that each label's documents are like those that the model learnt")
+    elif summary.rows:
+        say("these are counts of predictions, not the labels' shares; for shares, give --checked a `textnb sample`")
     if summary.for_review:
         say(f"rows for review: {summary.for_review:,}; fill in their labels, and give the sheet to `textnb learn`")
     if summary.guarded_cells:
@@ -102,6 +141,29 @@ def _say_summary(summary: "Summary") -> None:
             f"cells guarded with a leading ' so that a spreadsheet does not run them as formulas: "
             f"{summary.guarded_cells:,} (--verbatim leaves them)"
         )
+
+
+def _say_labels(summary: "Summary") -> None:
+    shares, accepted = summary.shares or {}, max(summary.rows - summary.unsure, 1)
+    names = [name for name, rows in summary.labels.items() if rows]
+    names += [name for name, share in shares.items() if name not in names and share.estimate >= 0.0005]
+    names.sort(key=lambda name: -summary.labels.get(name, 0))
+    columns = {"label": names, "rows": [f"{summary.labels.get(name, 0):,}" for name in names]}
+    if shares:
+        columns["estimated share"] = [_percent(shares.get(name)) for name in names]
+    if shares or summary.unsure:
+        columns["of accepted"] = [f"{summary.accepted.get(name, 0) / accepted:.1%}" for name in names]
+    for title, figures in ("precision", summary.precision), ("recall", summary.recall):
+        if figures:
+            columns[title if summary.checked else f"expected {title}"] = [_percent(figures.get(name)) for name in names]
+    say_table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _percent(figure: "Interval | None") -> str:
+    if figure is None or math.isnan(figure.estimate):
+        return "-"
+    bounds = "" if math.isnan(figure.low) else f" ({100 * figure.low:.1f}-{100 * figure.high:.1f})"
+    return f"{figure.estimate:.1%}{bounds}"
 
 
 def _standard_output() -> BinaryIO:

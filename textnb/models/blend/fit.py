@@ -1,13 +1,15 @@
 """A blend as it was fitted: its mixture, how well it did, and which counts it suits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from textnb.labels import Labels
 from textnb.models.blend.mixture import Mixture
 from textnb.models.counts import Counts
 from textnb.models.memory import Memory
+from textnb.models.outcomes import Outcomes
 from textnb.support.arrays import Array, Flags, Floats
 
 # A fit suits counts that are scaled back to its sizes, until a label has shrunk or grown by these factors,
@@ -23,6 +25,27 @@ class Calibration(NamedTuple):
     confidence: Floats = np.zeros(0)  # of its best label
     right: Flags = np.zeros(0, np.bool_)  # that label was the true one
     unsure: Flags = np.zeros(0, np.bool_)  # it had no known word
+    # A model of format 1 lacks the rest.
+    truth: Array = np.zeros(0, np.int32)  # the place of its true label in `labels`, or -1 for one that the model lacks
+    truth_probability: Floats = np.zeros(0)
+    labels: tuple[str, ...] = ()
+    # After `calibrate`, the probabilities suit its mix of labels: each one's share there over its learnt share.
+    lean: Floats = np.zeros(0)
+
+    @classmethod
+    def of(cls, found: Outcomes, unsure: Flags, labels: Labels) -> "Calibration":
+        """`labels` are the model's, which those of the outcomes may go beyond."""
+        places = np.full(len(found.labels), -1, np.int32)
+        places[found.labels.places_of(labels)] = np.arange(len(labels))
+        return cls(found.confidence, found.right, unsure, places[found.truth], found.truth_probability, labels.names)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Calibration"]) -> "Calibration":
+        entries = [np.concatenate([getattr(part, name) for part in parts]) for name in _ENTRIES]
+        return cls._make([*entries, parts[0].labels, parts[0].lean])
+
+
+_ENTRIES = "confidence", "right", "unsure", "truth", "truth_probability"
 
 
 class Fit(NamedTuple):
@@ -49,14 +72,23 @@ class Fit(NamedTuple):
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"mixture": self.mixture.to_json(), "sizes": dict(self.sizes)}
-        return header, self.calibration._asdict() | {"witnesses": self.witnesses}
+        arrays = {name: getattr(self.calibration, name) for name in (*_ENTRIES, "lean")}
+        return header, arrays | {"witnesses": self.witnesses}
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Fit":
-        confidence, right, unsure = (arrays[name] for name in Calibration._fields)
-        if not confidence.shape == right.shape == unsure.shape == (confidence.size,):
+        confidence, right, unsure = arrays["confidence"], arrays["right"].astype(bool), arrays["unsure"].astype(bool)
+        truth, probability, lean = (arrays.get(name, np.zeros(0)) for name in ("truth", "truth_probability", "lean"))
+        labels = tuple(header["sizes"])
+        if not (
+            confidence.shape == right.shape == unsure.shape == (confidence.size,)
+            and truth.shape == probability.shape in [(0,), confidence.shape]
+            and lean.shape in [(0,), (len(labels),)]
+            and np.all((truth >= -1) & (truth < len(labels)))
+            and np.all((lean > 0) & np.isfinite(lean))
+        ):
             raise ValueError("its calibration is inconsistent")
-        calibration = Calibration(confidence, right.astype(bool), unsure.astype(bool))
+        calibration = Calibration(confidence, right, unsure, truth.astype(np.int32), probability, labels, lean)
         witnesses = arrays["witnesses"].astype(np.uint64, casting="safe").ravel()
         return cls(Mixture.from_json(header["mixture"]), calibration, checked_sizes(header["sizes"]), witnesses)
 

@@ -79,7 +79,7 @@ class BlendModel(Model):
     def fitted(self, memory: Memory, change: Change) -> Self:
         model = super().fitted(memory, Change())
         if change.kind == "calibrate":
-            return model._fitted_to(model._to_calibrate_on(change.sample))
+            return model._calibrated(change.sample)
         if change.kind != "train":
             return model if self.quick else model._following(self.memory, change)
         if len(model.labels) > max(_MOST_LONE_LABELS, 0.95 * len(memory.fingerprints)):
@@ -99,7 +99,7 @@ class BlendModel(Model):
         temper = fitted_temper(truth_first, np.ones_like(truth_first), np.ones(len(targets)))
         logs = log_normalised(logits * tempering(logits.max(axis=1), temper)[:, None])
         found = Outcomes.of(self.labels, logs, targets).take(fair)
-        return self._with_temper(temper, Calibration(found.confidence, found.right, np.zeros(len(fair), np.bool_)))
+        return self._with_temper(temper, Calibration.of(found, np.zeros(len(fair), np.bool_), self.labels))
 
     def scores(self, encoded: Encoded) -> Floats:
         return self._scaled(encoded.words).scores + self._prior_shift
@@ -170,9 +170,25 @@ class BlendModel(Model):
             return model
         return model._following(memory, Change("learn"))  # format 1 left a blend as it was, whatever was learnt
 
-    def _to_calibrate_on(self, sample: Sample | None) -> Sample:
+    def _calibrated(self, sample: Sample | None) -> Self:
+        """A document whose label the model lacks cannot shape the blend, but counts among its mistakes."""
         if not sample:
             raise TextnbError("there are no documents to calibrate with, other than any that a machine labelled")
+        is_known = np.array([name in self.labels for name in sample.labels.names])[sample.codes]
+        known, others = self._to_calibrate_on(sample.take(is_known)), sample.take(~is_known & sample.rows["fair"])
+        model = self._fitted_to(known)
+        if not len((calibration := model.calibration).right):
+            return model
+        if len(others):
+            logs = log_normalised(model._scaled(others.matrix).scores + model._prior_shift)
+            found = Outcomes.of(self.labels, logs, Targets.of(others.labels, others.codes))
+            unsure = best_views(others.matrix, self._counts.views) != members.WORDS
+            calibration = Calibration.joined([calibration, Calibration.of(found, unsure, self.labels)])
+        mix = np.bincount(known.codes, known.rows["weight"], len(self.labels)) + 0.5
+        lean = mix / mix.sum() / np.exp(learnt_log_priors(self._counts))
+        return model._with_temper(model._fit.mixture.temper, calibration._replace(lean=lean))
+
+    def _to_calibrate_on(self, sample: Sample) -> Sample:
         sample, advice = sample.against(self.memory), ""
         needed = min(_LEAST_TO_CALIBRATE, 1 + int(np.count_nonzero(np.diff(self.memory.fingerprints[: 1 << 20]))))
         if self.is_hybrid or self.memory.machine_taught:
@@ -180,8 +196,8 @@ class BlendModel(Model):
             sample, advice = sample.take(sample.rows["learnt"] == 0), f" that it was not trained on, since {reason}"
         if len(sample) < needed or len(np.unique(sample.codes)) < 2:
             raise TextnbError(
-                f"calibrating this model takes at least {needed} different documents, of two labels or more{advice}; "
-                f"there are {len(sample)}, of {len(np.unique(sample.codes))}"
+                f"calibrating this model takes at least {needed} different documents, "
+                f"of two labels or more{advice}; there are {len(sample)}, of {len(np.unique(sample.codes))}"
             )
         return sample
 
@@ -206,7 +222,7 @@ class BlendModel(Model):
         sheet = crossfitting.scored(fit.sizes)
         if (fair := sample.witnesses()).any() and not self.quick:
             found, unsure = crossfitting.judged(sample.folds(2 * crossfit.FOLDS), self._prior_shift)
-            fit = fit._replace(calibration=Calibration(found.confidence[fair], found.right[fair], unsure[fair]))
+            fit = fit._replace(calibration=Calibration.of(found.take(fair), unsure[fair], self.labels))
         history = History((fit._replace(mixture=mixture_of(sheet)),))
         if not self.why_fixed:
             history = history.with_sheets(sheet).trimmed(fit.sizes)

@@ -73,11 +73,13 @@ def _calibration(
 ) -> Calibration:
     """Judge the sheets' fair rows, each by a mixture fitted without its fold. A key is where a sheet's rows start."""
     folds, unsure = np.full(len(contests.weights), -1), np.zeros(len(contests.weights), np.bool_)
-    shifts = np.zeros(contests.codes.shape)
+    shifts, truth = np.zeros(contests.codes.shape), np.zeros(len(folds), np.int32)
+    places = {name: place for place, name in enumerate(prior_shifts)}
     for start, sheet in vouching.items():
         rows, span = sheet.rows, slice(start, start + sheet.length)
         folds[span], unsure[span] = np.where(rows.fair, (rows.fingerprints % FOLDS).astype(int), -1), rows.unsure
         shifts[: len(rows.codes), span] = np.array([prior_shifts[name] for name in sheet.sizes])[rows.codes]
+        truth[span] = np.array([places[name] for name in sheet.sizes])[rows.codes[0]]
 
     def judge(fold: int) -> Calibration:
         inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
@@ -85,10 +87,11 @@ def _calibration(
         judged = contests.take(inside)
         logits = judged.logits(mixture.shares.ravel(), biases)
         logits = logits * tempering(logits.max(axis=0), mixture.temper) + shifts[:, inside]
-        confidence = (softmax(logits, judged.crowds)[0] / np.maximum(judged.crowds, 1)).max(axis=0)
-        return Calibration(confidence, logits[0] > logits[1:].max(axis=0), unsure[inside])
+        chances = softmax(logits, judged.crowds)[0] / np.maximum(judged.crowds, 1)
+        right = logits[0] > logits[1:].max(axis=0)
+        return Calibration(chances.max(axis=0), right, unsure[inside], truth[inside], chances[0], tuple(places))
 
-    return Calibration._make(map(np.concatenate, zip(*in_order(judge, range(FOLDS)), strict=True)))
+    return Calibration.joined(list(in_order(judge, range(FOLDS))))
 
 
 def worth(sheet: Scoresheet, sizes: Mapping[str, float]) -> float:
