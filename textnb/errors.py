@@ -6,7 +6,7 @@ import re
 import sys
 from types import ModuleType
 
-_OPTION = re.compile(r"(?<=[ (])--([a-z][a-z-]*)(?: (check\.csv|csv|lines|new_\S*|[,.](?= |$)))?")
+_OPTION = re.compile(r"(?<=[ (])--([a-z][a-z-]*)(?: (check\.csv|csv|lines|new_\S*|[,.](?= |$)|'[^']+'|\"'\"))?")
 _SWITCHES = {
     "force": "force=True",
     "teacher": "teacher=True",
@@ -51,7 +51,9 @@ def _also(theirs: type[Exception]) -> type[NotFittedError]:
 
 def _as_argument(option: re.Match[str]) -> str:
     name, value = option.groups()
-    return _SWITCHES.get(name, f"{name.replace('-', '_')}={repr(value) if value else '...'}")
+    if value and value[0] not in "'\"":
+        value = repr(value)
+    return _SWITCHES.get(name, f"{name.replace('-', '_')}={value or '...'}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

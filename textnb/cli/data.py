@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from textnb.files.corpus import Corpus
     from textnb.files.hints import Hints
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "excel", "fasttext", "lines", "documents", "mail")
+FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "excel", "arff", "spacy", "fasttext", "lines", "documents", "mail")
 
 _PARAMETERS = (
     click.option("--text", multiple=True, metavar="COLUMN", help="A text column, by name or number. Repeatable."),
@@ -23,6 +23,8 @@ _PARAMETERS = (
         help=f"One of {', '.join(FORMATS)}. Found if not given.",
     ),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns. Found if not given."),
+    click.option("--separator", metavar="TEXT", help="What stands between cells, if not a comma, semicolon, tab or |."),
+    click.option("--quote", metavar="SIGN", help='The sign around cells, if not ", or none.'),
     click.option(
         "--multi-label/--no-multi-label",
         default=None,
@@ -38,6 +40,8 @@ class Data(NamedTuple):
     encoding: str | None = None
     format: str | None = None
     header: bool | None = None
+    separator: str | None = None
+    quote: str | None = None
     multi_label: bool | None = None
 
     def corpus(self, *, labelled: bool = True, hints: "Hints | None" = None) -> "Corpus":

@@ -1,5 +1,8 @@
 """Printing: results to standard output, notes to standard error, and users' text only ever as text."""
 
+import codecs
+import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -23,7 +26,9 @@ def note(line: str) -> None:
 
 def say_json(value: object) -> None:
     """Print a value as one line of strict JSON, in which an undefined or infinite number is null."""
-    say(UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", strict_json(value)))
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    escaped = UNPRINTABLE if is_utf8 else re.compile("[^ -~]")  # ASCII reads the same in any encoding
+    say(escaped.sub(lambda found: json.dumps(found[0])[1:-1], strict_json(value)))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "<") -> None:

@@ -31,16 +31,18 @@ class Batch:
     def documents(self) -> pa.Array | pa.RecordBatch:
         """Strings if there is one text column, named fields if there are several, and a table's own columns."""
         if self.columns.read_as_table:
-            names = self.columns.names if self.labels is None else self.columns.features
+            names = self.columns.filled_names if self.labels is None else self.columns.features
             return batch_of({name: self.column(name) for name in names})
+        if self.labels is not None and self.columns.label_name in self.columns.text:
+            raise TextnbError(f"{self.columns.input_name} has labels but no texts; name their column with --text")
         texts = [self._texts(name) for name in self.columns.text]
         if len(self.fields or texts) > 1:
             return batch_of(dict(zip(field_names(self.columns, self.fields), texts, strict=True)))
         return pc.binary_join_element_wise(*texts, string("\n")) if len(texts) > 1 else texts[0]
 
     def column(self, name: str) -> pa.Array:
-        """A stretch of JSON records may all lack a key."""
-        return self.rows.column(name) if name in self.rows.schema.names else pa.nulls(len(self.rows))
+        """As it is read, which for a tool's export need not be as it is stored."""
+        return self.columns.cells(self.rows, name)
 
     def origins(self) -> Array:
         """Where each row's label came from. A sheet may hold both random rows and picked ones."""

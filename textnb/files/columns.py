@@ -1,7 +1,7 @@
 """Which columns hold the text and the label: those asked for, those that a model knows, or the plain ones."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
 from textnb.examples import Origin
+from textnb.files.exports import export_of
 from textnb.files.hints import Hints
 from textnb.files.label_cells import FLAG_OFF, FLAG_ON
+from textnb.files.nested import nested_column, nested_names
 from textnb.files.schemas import typed_name
 from textnb.labels import plain_name
-from textnb.support.arrow import as_text, from_numpy, is_string, strings, to_numpy
+from textnb.support.arrow import as_text, column_or_nulls, content, from_numpy, is_string, strings, to_numpy
 from textnb.support.threads import cached
 from textnb.tables.catalogue import count_words, holds_text
 
@@ -22,6 +24,7 @@ PREDICTED, CONFIDENCE, UNSURE = "predicted", "confidence", "unsure"
 WORDS, PROBABILITY = "deciding_words", "probability_"
 LABELLED_BY = "labelled_by"
 PICKED, AT_RANDOM = "picked_for_review", "random"  # a sheet's column for how each row was chosen, and one of its values
+SHEET = "sheet_name"  # the column that is added where several sheets are read
 
 
 def _names(words: str) -> frozenset[str]:
@@ -37,7 +40,8 @@ _LIKE_LABEL = _names(
     "class category categories target topic topics sentiment intent tag tags is_spam 类别 類別 分类 分類 情感"
 )
 _MAYBE_LABEL = _names("spam y type cat polarity")  # also met as values, or with other meanings
-_NEITHER = _names("id uuid index no url link path file filename date time timestamp author user name 编号 序号")
+_IDS = _names("id uuid index no 编号 序号")
+_NEITHER = _IDS | _names("url link path file filename date time timestamp author user name")
 HEADER_NAMES = _TEXT | _LABEL | _LIKE_LABEL | _names("id title subject 标题 標題 编号 序号")
 
 _SAMPLE_ROWS = 500
@@ -55,17 +59,37 @@ class Columns:
         label: str | None,
         hints: Hints,
         is_all: bool = False,
+        advice: Callable[[], str] | None = None,
     ) -> None:
-        self._all_rows = rows if is_all else None
+        """`advice` tells how the first row was understood, for an error."""
+        self._first_rows, self._is_all, self._advice = rows, is_all, advice
         self.schema = rows.schema
         self.names: list[str] = rows.schema.names
+        self.export = None if self.picking else export_of(rows, name, hints.labels)  # a sheet has its own answers
         self._rows, self.input_name, self._hints = _spread_sample(rows), name, hints
         self.read_as_table = hints.table
         self._asked_text = tuple(dict.fromkeys(map(self.find, text))) if len(rows) else ()
         self._asked_label = label
         added = added_by_labelling(self.names)
-        self._own = [column for column in self.names if column not in added]
+        self._own = [column for column in self.filled_names if column not in added]
         self._samples: dict[str, list[str]] = {}
+
+    def cells(self, rows: pa.RecordBatch, column: str) -> pa.Array:
+        """A column of any rows of this input: derived from a tool's export, stored, or nested in another."""
+        if self.export and column in self.export.derived:
+            return self.export.derived[column](rows)
+        nested = None if column in rows.schema.names else nested_column(rows, column)
+        return column_or_nulls(rows, column) if nested is None else nested
+
+    @cached
+    def filled_names(self) -> list[str]:
+        """Without the empty columns that a separator at the end of every line leaves."""
+        names = list(self.export.columns if self.export else self.names)
+        while (
+            len(names) > 1 and names[-1].isdecimal() and not content(as_text(self.cells(self._first_rows, names[-1])))
+        ):
+            names.pop()
+        return names
 
     @property
     def is_table(self) -> bool:
@@ -80,12 +104,13 @@ class Columns:
             if lacking := [name for name in self._hints.text if not name.isdecimal() and not self._named(name)]:
                 raise TextnbError(
                     f"{self.input_name} has no column {lacking[0]!r}, which the model reads too; rename one of "
-                    f"{self._listed()}, or name those to read with --text"
+                    f"{self.listed()}, or name those to read with --text"
                 )
             return self._hinted_text
-        found = self._text_candidates or [
-            column for column in self._free if column != self._stated_label and self._mean_words(column)
-        ]
+        free = [column for column in self._free if plain_name(column) not in _LABEL and column != self._stated_label]
+        found = self._text_candidates or [column for column in free if self._mean_words(column)]
+        if self.is_table and len(self.features) == 1 and self.features[0] in found:
+            found = self.features
         if len(found) != 1:
             raise self._unclear("the text", "--text")
         return (found[0],)
@@ -103,7 +128,9 @@ class Columns:
         if self._found_label in self._asked_text:
             raise TextnbError(f"{self.input_name}: {self._found_label!r} cannot be both the text and the label")
         if not self.features:
-            raise TextnbError(f"{self.input_name} has only the column {self._found_label!r}; add the texts beside it")
+            raise self._error(f" has only the column {self._found_label!r}; add the texts beside it")
+        if self.is_table and all(_ends_in(column, _IDS) for column in self.features):
+            raise TextnbError(f"{self.input_name} has only ids and labels ({self.listed()}); add the texts beside them")
         return self._found_label
 
     @property
@@ -136,7 +163,7 @@ class Columns:
         if label is not None or set(self._repeating) - set(found):
             return ()
         # Unasked, they are labels only if each row has one. Several on a row lead to an error that says so.
-        cells = (pc.utf8_lower(as_text(self._rows.column(column))) for column in found)
+        cells = (pc.utf8_lower(as_text(self.cells(self._rows, column))) for column in found)
         marks = np.sum([to_numpy(pc.is_in(each, strings(FLAG_ON))) for each in cells], axis=0)
         return tuple(found) if marks.min() > 0 or marks.max() > 1 else ()
 
@@ -149,7 +176,7 @@ class Columns:
         return tuple(map(self.find, names)) if self._asked_label or all(map(self._hinted, names)) else ()
 
     def _is_unnamed(self, column: str) -> bool:
-        return typed_name(self.schema.field(column)) != column
+        return column in self.names and typed_name(self.schema.field(column)) != column
 
     @property
     def origin(self) -> Origin:
@@ -167,7 +194,7 @@ class Columns:
     @property
     def features(self) -> list[str]:
         """All but the label, and any columns that labelling has added."""
-        return [column for column in self._own if column not in (self.flags or [self._found_label])]
+        return [column for column in self._own if column not in (*(self.flags or [self._found_label]), SHEET)]
 
     def find(self, wanted: str) -> str:
         """The column with this name, in any letter case, or with this number, from 1."""
@@ -175,11 +202,18 @@ class Columns:
             return found
         if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
             return self.names[int(wanted) - 1]
-        raise TextnbError(f"{self.input_name} has no column {wanted!r}; its columns are {self._listed()}")
+        raise self._error(f" has no column {wanted!r}; its columns are {self.listed()}")
 
     def _named(self, wanted: str) -> str | None:
-        alike = (column for column in self.names if plain_name(column) == plain_name(wanted))
-        return wanted if wanted in self.names else next(alike, None)
+        names = [*self.names, *(self.export.derived if self.export else ())]
+        if wanted in names or nested_column(self._first_rows, wanted) is not None:
+            return wanted
+        names += self._nested if "." in wanted else []
+        return next((column for column in names if plain_name(column) == plain_name(wanted)), None)
+
+    @cached
+    def _nested(self) -> list[str]:
+        return [name for column in self.names for name in nested_names(self._rows, column)]
 
     def _hinted(self, wanted: str | None) -> str | None:
         """A column that goes by its number may stand elsewhere in another file."""
@@ -200,18 +234,25 @@ class Columns:
     @cached
     def _free(self) -> list[str]:
         """The columns that have values, and whose names do not rule them out."""
-        return [column for column in self._own if self._sample(column) and not _ends_in(column, _NEITHER)]
+        return list(filter(self._is_free, self._own))
+
+    def _is_free(self, column: str) -> bool:
+        return bool(self._sample(column)) and not _ends_in(column, _NEITHER)
 
     @cached
     def _text_candidates(self) -> Sequence[str]:
         if self._asked_text or self._hinted_text:
             return self._asked_text or self._hinted_text
         taken = _LABEL | _LIKE_LABEL
-        open_ = [column for column in self._own if column != self._stated_label and plain_name(column) not in taken]
-        if exact := [column for column in open_ if plain_name(column) == "text"]:
-            return exact[:1]
-        textual = [column for column in open_ if is_string(self._rows.schema.field(column).type)]
-        prose = [column for column in textual if column in self._free and self._is_prose(column)]
+        labels = [self._stated_label, SHEET, *(self.export.labels if self.export else ())]
+        open_ = [column for column in self._own if column not in labels and plain_name(column) not in taken]
+        return self._texts_among(open_) or self._texts_among([name for name in self._nested if name not in labels])
+
+    def _texts_among(self, open_: Sequence[str]) -> Sequence[str]:
+        if exact := [column for column in open_ if plain_name(column).rpartition(".")[2] == "text"]:
+            return sorted(exact, key=len)[:1]
+        textual = [column for column in open_ if self._holds_strings(column)]
+        prose = [column for column in textual if self._is_free(column) and self._is_prose(column)]
         found = (
             [column for column in prose if plain_name(column) in _TEXT]
             or [column for column in prose if _ends_in(column, _TEXT)]
@@ -236,9 +277,14 @@ class Columns:
         if self._stated_label is not None:
             return self._stated_label
         others = [column for column in self._own if column not in self._text_candidates]
+        if self.export and (kept := self.export.labels):
+            named = [column for column in kept if plain_name(column) in _LABEL] or kept
+            return named[0] if len(named) == 1 else None
         repeating = self._repeating
         varying = [column for column in repeating if self._may_vary(column)]
-        last = [column for column in self._own if self._may_vary(column)][-1:] or self._own[-1:]
+        varying = [column for column in varying if self._variety(column) < 1] or varying  # among few rows
+        own = [column for column in self._own if column != SHEET]
+        last = [column for column in own if self._may_vary(column)][-1:] or own[-1:]
         for found in (
             [column for column in others if plain_name(column) in _LABEL][:1],
             others[-1:] if self.picking else [],
@@ -247,24 +293,39 @@ class Columns:
             if not self.is_table
             else [],
             [column for column in last if column in repeating] if self.is_table else varying or repeating,
+            [column for column in others if self._could_be_label(column)] if not self.is_table else [],
+            [SHEET] if SHEET in others else [],
         ):
             if found:
                 return found[0] if len(found) == 1 else None
         return None
 
+    def _could_be_label(self, column: str) -> bool:
+        """Such as `label_id`, or a column that is only partly filled in. Folders and mail have other columns."""
+        is_label_id = _ends_in(column, _IDS) and _ends_in(re.sub("(?i)id$", "", column), _LABEL | _LIKE_LABEL)
+        if "path" in self.names or not (is_label_id or column in self._free) or self._is_prose(column):
+            return False
+        return len(set(self._sample(column))) > 1 and (self._variety(column) <= 0.5 or len(self._rows) < 20)
+
+    def _holds_strings(self, column: str) -> bool:
+        return is_string(self.cells(self._rows, column).type) and not self._holds_records(column)
+
+    def _holds_records(self, column: str) -> bool:
+        return column in self.names and bool(nested_names(self._rows[:1], column))
+
     def _sample(self, column: str) -> list[str]:
         """The start of each filled cell."""
         if column not in self._samples:
-            cells = pc.utf8_slice_codeunits(as_text(self._rows.column(column)), 0, 300).to_pylist()
+            cells = pc.utf8_slice_codeunits(as_text(self.cells(self._rows, column)), 0, 300).to_pylist()
             self._samples[column] = [cell for cell in cells if cell.strip()]
         return self._samples[column]
 
     def _may_vary(self, column: str) -> bool:
         """In a sorted input, the first rows may all have one label."""
         values = set(self._sample(column))
-        if len(values) != 1 or self._all_rows is None:
+        if len(values) != 1 or not self._is_all:
             return bool(values)
-        return len(set(pc.unique(as_text(self._all_rows.column(column))).to_pylist()) - {""}) > 1
+        return len(set(pc.unique(as_text(self.cells(self._first_rows, column))).to_pylist()) - {""}) > 1
 
     def _variety(self, column: str) -> float:
         return len(set(self._sample(column))) / max(len(self._sample(column)), 1)
@@ -278,20 +339,22 @@ class Columns:
 
     def _is_prose(self, column: str) -> bool:
         cells = self._sample(column)
-        return holds_text(self._mean_words(column), len(set(cells)), len(cells))
+        return not self._holds_records(column) and holds_text(self._mean_words(column), len(set(cells)), len(cells))
 
-    def _listed(self) -> str:
-        return listed(self.names)
+    def listed(self) -> str:
+        """All that can be named."""
+        return listed(list(dict.fromkeys([*(self.export.labels if self.export else ()), *self.names, *self._nested])))
 
     def _unclear(self, what: str, option: str) -> TextnbError:
         if option == "--label" and not set(self._own) - {"path", *self._text_candidates}:
-            return TextnbError(
-                f"{self.input_name} has no labels; give a label column, a folder per label, or a file per label "
-                "(for a table that was read as plain lines, give --format csv)"
-            )
-        return TextnbError(
-            f"{self.input_name}: cannot tell which column holds {what}; name one of {self._listed()} with {option}"
-        )
+            return self._error(" has no labels; give a label column, a folder per label, or a file per label")
+        if self.export and option == "--label" and self.export.labels:
+            return self._error(f" has several sets of labels; name one of {listed(self.export.labels)} with --label")
+        return self._error(f": cannot tell which column holds {what}; name one of {self.listed()} with {option}")
+
+    def _error(self, problem: str) -> TextnbError:
+        """`problem` follows the input's name."""
+        return TextnbError(f"{self.input_name}{problem}" + (f" ({self._advice()})" if self._advice else ""))
 
 
 def listed(columns: Sequence[str]) -> str:

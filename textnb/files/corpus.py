@@ -17,6 +17,7 @@ from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
 from textnb.files.columns import Columns, listed
 from textnb.files.formats.detect import READERS
+from textnb.files.formats.separators import checked_quote, checked_separator
 from textnb.files.held import Held
 from textnb.files.hints import Hints
 from textnb.files.inputs import Input, expand
@@ -45,6 +46,8 @@ class Corpus:
     encoding : any of Python's; found if not given
     format : "csv", "jsonl", "parquet" and so on; found if not given
     header : whether a row names the columns; found if not given
+    separator : what stands between two cells, such as " " or "::"; a comma, semicolon, tab or bar is found
+    quote : the sign around cells, if not the double quote; "none" if quotes are plain text
     multi_label : whether a document may have several labels, as lists show by themselves. True also reads labels that
         are joined in a cell, and columns of flags. False takes a joined cell as one label, and the first of a list.
     labelled : whether to read labels, and leave out the rows that have none
@@ -60,6 +63,8 @@ class Corpus:
         encoding: str | None = None,
         format: str | None = None,
         header: bool | None = None,
+        separator: str | None = None,
+        quote: str | None = None,
         multi_label: bool | None = None,
         labelled: bool = True,
         hints: Hints | None = None,
@@ -70,6 +75,8 @@ class Corpus:
         self.labelled = labelled
         self.asked_text, self._label = [text] if isinstance(text, str) else list(text), label
         self._encoding, self._format, self._header = encoding and decoding.codec_name(encoding), format, header
+        self._separator = None if separator is None else checked_separator(separator)
+        self._quote = None if quote is None else checked_quote(quote)
         self._multi_label, self._hints = multi_label, hints or Hints()
         self._scratch: list[tempfile.TemporaryDirectory[str]] = []
         self.inputs = [each for path in self.paths for each in expand(path, self._scratch_folder)]
@@ -95,6 +102,11 @@ class Corpus:
     def is_table(self) -> bool:
         """Whether there is no text column."""
         return self.columns.is_table
+
+    @property
+    def is_from_excel(self) -> bool:
+        """Whether the first input is a workbook, or a text file as Excel saves one."""
+        return self._first[1].source.is_from_excel
 
     @cached
     def is_multi_label(self) -> bool:
@@ -153,7 +165,15 @@ class Corpus:
     @property
     def options(self) -> tuple[object, ...]:
         """All that was asked for in reading. Equal options and hints read an input alike."""
-        return tuple(self.asked_text), self._label, self._encoding, self._format, self._header
+        return (
+            tuple(self.asked_text),
+            self._label,
+            self._encoding,
+            self._format,
+            self._header,
+            self._separator,
+            self._quote,
+        )
 
     @property
     def share_read(self) -> float | None:
@@ -171,7 +191,8 @@ class Corpus:
         given = 0
         for number, each in enumerate(self.inputs[start:], start):
             if again or number > start:
-                reading = self._open(each, hints if number > start else self._hints)
+                so_far = hints._replace(labels=tuple(self._label_names))
+                reading = self._open(each, so_far if number > start else self._hints)
             self._current = number, reading.source
             for batch in self._batches(reading, hints.text):
                 if not given:
@@ -232,12 +253,13 @@ class Corpus:
                 return number, reading
             if each is not self.inputs[-1]:
                 self._report(reading)
-        raise TextnbError(f"{self.inputs[-1].name} has no rows" if self.inputs else "no input was given")
+        raise TextnbError(_has_no_rows(reading.source) if self.inputs else "no input was given")
 
     def _open(self, given: Input, hints: Hints) -> Reading:
         asked = [*self.asked_text, self._label or "", *hints.text, hints.label or ""]
         known = {plain_name(name) for name in asked if name and not name.isdecimal()}
         source = Source(given.path, given.name, self._encoding, self._format, self._header, known, given.sheet)
+        source.separator, source.quote = self._separator, self._quote
         name_is_label = len(self.paths) > 1 or (given.title is not None and given.title in self._label_names)
         source.labels_are_inside = self.labelled and not name_is_label
         hints = hints._replace(multi_label=hints.multi_label or bool(self._multi_label))
@@ -281,11 +303,15 @@ class Corpus:
             self._reported.add(name)
             reading.source.irregularities.report(name)
             if not reading.has_rows:
-                log.warning(f"{name} has no rows")
+                log.warning(_has_no_rows(reading.source))
 
     def _scratch_folder(self) -> Path:
         self._scratch.append(tempfile.TemporaryDirectory(prefix="textnb-"))
         return Path(self._scratch[-1].name)
+
+
+def _has_no_rows(source: Source) -> str:
+    return "; ".join([f"{source.name} has no rows", *source.assumptions])
 
 
 def names_files(data: object) -> TypeGuard[Corpus | StrPath]:

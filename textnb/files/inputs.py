@@ -18,12 +18,13 @@ from textnb.errors import TextnbError
 from textnb.files import decoding
 from textnb.files.formats.detect import suffix_format
 from textnb.files.formats.folder import is_visible, visible_files
+from textnb.files.lake import live_files
 from textnb.files.source import Source, Stream
 
 log = logging.getLogger(__name__)
 
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
-_OF_ROWS = ("csv", "jsonl", "json", "parquet", "excel", "fasttext")
+_OF_ROWS = ("csv", "jsonl", "json", "parquet", "excel", "arff", "spacy", "fasttext")
 _PART = re.compile(r"part-([mr]-)?\d{5}")
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _MOST_ARCHIVED_FILES = 2_000_000
@@ -43,7 +44,7 @@ def expand(path: Path, scratch: Callable[[], Path]) -> list[Input]:
     if name == "-":
         return [Input(path, "standard input")]
     book, _, sheet = name.rpartition("#")
-    if not path.exists() and suffix_format(Path(book)) == "excel":
+    if not path.exists() and suffix_format(Path(book)) in ("excel", "json"):
         return [Input(Path(book), name, sheet)]
     path.stat()  # a mistyped path is reported before any work is done
     title = Path(os.path.abspath(path)).name.lstrip(".")  # noqa: PTH100
@@ -55,6 +56,9 @@ def expand(path: Path, scratch: Callable[[], Path]) -> list[Input]:
 
 def _shards(folder: Path, name: str) -> list[Input]:
     """The files of rows in a folder that holds little else, as Spark and pandas write one."""
+    if live := live_files(folder, name):
+        log.info(f"{name}: a Delta table; files in its latest version: {len(live):,}")
+        return [Input(folder / file, str(name / file), partition=_partition(file)) for file in live]
     found = (file.relative_to(folder) for file in visible_files(folder))
     files = [file for file in found if not any(part.startswith("_") for part in file.parts)]  # such as _SUCCESS
     shards = [file for file in files if suffix_format(file) in _OF_ROWS or _PART.match(file.name)]

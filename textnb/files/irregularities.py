@@ -22,6 +22,11 @@ class Irregularities:
                 self.counts[event] += count
                 self._places[event] += islice(places, _PLACES_SHOWN - len(self._places[event]))
 
+    def include(self, part: "Irregularities", where: str) -> None:
+        """Those of a part of the input. `where` goes before each of its places."""
+        for event, count in part.counts.items():
+            self.add(event, count, (where + place for place in part._places[event]))
+
     def report(self, name: str) -> None:
         for event, count in self.counts.items():
             places = ", ".join(self._places[event]) + (", ..." if count > len(self._places[event]) else "")

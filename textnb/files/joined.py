@@ -7,8 +7,14 @@ from textnb.labels import plain_name
 
 LABEL_JOINER = "|"  # in what textnb writes
 
-_USUAL = (re.escape(LABEL_JOINER), r"[\r\n]", "[;；]", "[,，、]")  # the least likely to be part of a name first
-_ALSO_IN_NAMES = (r"\s", "#", "/", r"\+", "&")
+_USUAL = (
+    re.escape(LABEL_JOINER),
+    r"[\r\n]",
+    "[;；]",
+    r"(?<=\S)#(?=[^\s#])",
+    "[,，、]",
+)  # the least likely to be part of a name first
+_ALSO_IN_NAMES = (r"\s", "/", r"\+", "&")
 _PLAIN_SHARE = 0.25
 
 

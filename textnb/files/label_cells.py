@@ -11,15 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from textnb.support.arrow import as_text, cell_text, is_list, is_string, string, to_numpy
+from textnb.support.arrow import as_text, cell_text, is_list, is_string, python_values, string, to_numpy
 
 Cell = str | tuple[str, ...] | None  # a text as typed, the labels of a list, or no answer
 
 FLAG_ON = frozenset({"1", "1.0", "true", "yes", "y", "x", "✓", "✔", "√", "是"})
 FLAG_OFF = frozenset({"0", "0.0", "false", "no", "n", "否", ""})
+FASTTEXT_MARK = "__label__"
+NEGATION = "not "  # before the one label of a task that asks only whether it applies
 _LEAST_SCORE = 0.5  # at which a label applies
 _SCORE = re.compile(r"[01](\.\d+)?|\d(\.\d+)?e-\d+|true|false")
 _BETWEEN = "\x1f"
+
+
+class Nested(str):
+    """The text of a cell that holds records or spans, and so no label."""
 
 
 class LabelCells(NamedTuple):
@@ -35,7 +41,7 @@ class LabelCells(NamedTuple):
             return cls([_items(cell) for cell in coded.dictionary.to_pylist()], to_numpy(coded.indices))
         plain = is_string(column.type) or column.type.num_fields or pa.types.is_dictionary(column.type)
         coded = pc.dictionary_encode(as_text(column) if plain else column, "encode")
-        return cls([_parsed(cell_text(value)) for value in coded.dictionary.to_pylist()], to_numpy(coded.indices))
+        return cls([_parsed(cell_text(value)) for value in python_values(coded.dictionary)], to_numpy(coded.indices))
 
     @classmethod
     def of_flags(cls, flags: Mapping[str, NDArray[np.bool_]]) -> "LabelCells":
@@ -90,6 +96,8 @@ def _items(joined: str | None) -> Cell:
 
 def _parsed(text: str) -> Cell:
     """Lists and records may be written as JSON, or as Python or NumPy prints them."""
+    if text.startswith(FASTTEXT_MARK):
+        return tuple(filter(None, (label.strip() for label in text.split(FASTTEXT_MARK))))
     if text[:1] + text[-1:] not in ("[]", "{}", "()"):
         return text
     try:
@@ -101,14 +109,33 @@ def _parsed(text: str) -> Cell:
             return text
     if isinstance(value, dict):
         return _in_record(value, text)
-    return tuple(map(cell_text, value)) if isinstance(value, list | tuple | set) else text
+    if not isinstance(value, list | tuple | set):
+        return text
+    if not any(isinstance(item, dict | list | tuple) for item in value):
+        return tuple(map(cell_text, value))
+    chosen = [chosen_in(item) if isinstance(item, dict) else None for item in value]
+    return Nested(text) if None in chosen else tuple(label for each in chosen for label in each or ())
 
 
-def _in_record(record: dict[object, object], text: str) -> Cell:
-    """spaCy's `cats` give each label a score. Label Studio lists several choices under `choices`."""
-    if isinstance(choices := record.get("choices"), list):
+def chosen_in(value: Mapping[str, object]) -> tuple[str, ...] | None:
+    """The labels in the value of one of Label Studio's controls, if it is one that gives labels."""
+    if isinstance(choices := value.get("choices"), list):
         return tuple(map(cell_text, choices))
+    if isinstance(paths := value.get("taxonomy"), list):
+        return tuple(" > ".join(map(cell_text, path)) for path in paths if isinstance(path, list))
+    return None if value.get("rating") is None else (cell_text(value["rating"]),)
+
+
+def _in_record(record: dict[str, object], text: str) -> Cell:
+    """spaCy's `cats` give each label a score."""
+    if record.keys() & {"choices", "taxonomy"} and (chosen := chosen_in(record)) is not None:
+        return chosen
+    record = inner if isinstance(inner := record.get("cats"), dict) else record
     scores = {cell_text(name): cell_text(score) for name, score in record.items() if score is not None}
     if not scores:
         return None
-    return tuple(name for name, score in scores.items() if applies(score)) if are_scores((*scores.values(),)) else text
+    if not are_scores(tuple(scores.values())):
+        return Nested(text)
+    if len(record) == 1 and not applies(*scores.values()):  # a single category, or its absence
+        return (NEGATION + min(scores),)
+    return tuple(name for name, score in scores.items() if applies(score))

@@ -13,7 +13,17 @@ from textnb.errors import TextnbError
 from textnb.examples import Origin
 from textnb.files.batch import Batch
 from textnb.files.joined import LABEL_JOINER, joiner_of, parts_of
-from textnb.files.label_cells import FLAG_OFF, FLAG_ON, Cell, LabelCells, applies, are_scores, has_several, labels_in
+from textnb.files.label_cells import (
+    FLAG_OFF,
+    FLAG_ON,
+    Cell,
+    LabelCells,
+    Nested,
+    applies,
+    are_scores,
+    has_several,
+    labels_in,
+)
 from textnb.files.labels import LabelNames
 from textnb.files.source import Source
 from textnb.support.arrow import as_text, from_numpy, is_string, string_lists, strings, to_numpy
@@ -26,7 +36,8 @@ class LabelReader:
         self._source, self._columns, self._own_label = source, first.columns, own_label
         typed = self._as_stored(first)
         self.has_lists = not self._columns.flags and (any(typed.lists) or typed.cells == [()])
-        self._indicator_width = typed.indicator_width if self.has_lists else None
+        self.has_lists |= self._columns.export is not None and self._columns.export.has_lists
+        self._indicator_width = typed.indicator_width if self.has_lists and not self._columns.export else None
         self._joiner = re.escape(LABEL_JOINER) if self.has_lists else None
         self._left_whole: set[str] = set()  # while no joiner was known
 
@@ -52,8 +63,8 @@ class LabelReader:
         labels = [dict.fromkeys(filter(None, map(named.get, labels_in(cell)))) for cell in typed.cells]
         has_none = np.array([not each for each in labels], bool)[typed.codes]
         kept = typed.marked(lambda cell: cell is not None) & ~(has_none & textless)
-        if not (self.has_lists or self._columns.flags):
-            self._count(batch, "rows with a blank label, read as having none of the labels", has_none & kept)
+        if not self._columns.flags:
+            self._count(batch, "rows read as having none of the labels", has_none & kept)
         return self._kept(batch, string_lists(labels), typed.codes, kept, textless)
 
     def _as_stored(self, batch: Batch) -> LabelCells:
@@ -65,6 +76,12 @@ class LabelReader:
 
     def _typed(self, batch: Batch) -> LabelCells:
         typed = self._as_stored(batch)
+        if any(isinstance(cell, Nested) for cell in typed.cells):
+            row = next(typed.rows_with(lambda cell: isinstance(cell, Nested)))
+            raise TextnbError(
+                f"{batch.place(row)}: {typed.cells[typed.codes[row]]!r:.80} is not a label of a whole document; "
+                f"name a part of it, or another column, with --label (there are {self._columns.listed()})"
+            )
         if self._indicator_width is None:
             return typed
 

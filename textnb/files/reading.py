@@ -1,6 +1,7 @@
 """One pass over one input: its format and columns are found, and its rows become batches."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from textnb.errors import TextnbError
 from textnb.files.batch import Batch
 from textnb.files.columns import Columns
 from textnb.files.formats.detect import READERS, detect
+from textnb.files.formats.separators import advice
 from textnb.files.hints import Hints
 from textnb.files.inputs import Input
 from textnb.files.label_reader import LabelReader
@@ -20,6 +22,7 @@ MAX_TEXT_BYTES = 64 << 20  # scoring one takes about 25 times its size in memory
 
 # These have no place for a label, which may then be the name of the file or folder.
 _WITHOUT_COLUMNS = ("lines", "documents", "mail")
+_SPLIT_BY_LINE = ("lines", "csv", "tsv")
 
 
 class Reading:
@@ -35,7 +38,12 @@ class Reading:
         # A model of plain texts is given what a person reads of a message.
         text = text or (("subject", "body") if self.is_mail and len(hints.text) == 1 else first.fields)
         self.is_short = len(start) < 2
-        self.columns = Columns(first.rows, source.name, text=text, label=label, hints=hints, is_all=self.is_short)
+        explain = partial(_advice, source, first.rows) if start and self._format in _SPLIT_BY_LINE else None
+        self.columns = Columns(
+            first.rows, source.name, text=text, label=label, hints=hints, is_all=self.is_short, advice=explain
+        )
+        if self.columns.export:
+            source.assumptions.append(f"as exported by {self.columns.export.tool}")
         self.first_batches = [Batch(records, self.columns, ()) for records in start]
 
     @property
@@ -67,3 +75,7 @@ class Reading:
                 rows = records.rows.append_column(name, pa.repeat(string(value), len(records.rows)))
                 records = records._replace(rows=rows, json_lines=None)
         return records
+
+
+def _advice(source: Source, rows: pa.RecordBatch) -> str:
+    return advice(source, [as_text(column[:1])[0].as_py() for column in rows.columns])

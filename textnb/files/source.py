@@ -97,7 +97,9 @@ class Source:
     format: str | None = None
     header: bool | None = None
     known_names: Collection[str] = ()  # column names that show a row to be the header
-    sheet: str | None = None
+    sheet: str | None = None  # or the key of a table in a JSON object
+    separator: str | None = None
+    quote: str | None = None  # empty if quotes are plain text
     labels_are_inside: bool = False  # labels are wanted, and the input's own name cannot be one
     irregularities: Irregularities = field(default_factory=Irregularities)
     assumptions: list[str] = field(default_factory=list)  # told along with the choice of columns
@@ -107,6 +109,7 @@ class Source:
     def __post_init__(self) -> None:
         self.can_reopen = can_reopen(self.path)
         self.compression: str | None = None
+        self.is_from_excel = False  # as a workbook, a byte order mark or an old encoding suggests
         self._pieces = self._decompressed()
         self._blocks = self._checked(self._whole_lines(self._as_utf8()))
 
@@ -202,6 +205,7 @@ class Source:
             following, pieces = peek(pieces)  # the only such character may be cut in two
             encoding = self._found_encoding(piece + (following or b""))
             pieces = chain([piece], pieces)
+        self.is_from_excel = encoding != "utf-8" or decoding.has_byte_order_mark(self.head)
         if encoding == "utf-8":
             yield from pieces
             return

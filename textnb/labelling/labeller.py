@@ -109,7 +109,8 @@ class Labeller:
 
         def attempt(schema: pa.Schema) -> Written:
             written = Written({}, {}, {}, {})
-            with open_writer(output, kind, schema, self.schema, verbatim=verbatim) as writer:
+            for_excel = corpus.is_from_excel
+            with open_writer(output, kind, schema, self.schema, verbatim=verbatim, for_excel=for_excel) as writer:
 
                 def work(batch: Batch) -> tuple[Batch, _Decided, pa.RecordBatch, Any]:
                     decided = self._decided(batch, probabilities=with_probabilities)

@@ -92,5 +92,6 @@ def write_sheet(
     added = added.add_column(0, label, pa.nulls(len(order), pa.string()))
     if not is_stream(output):
         refuse_answered_sheet(Path(output))  # again, as someone may have answered during a long run
-    with open_writer(output, writer_for(output, None), rows.schema, added.schema, verbatim=verbatim) as writer:
+    kind = writer_for(output, None)
+    with open_writer(output, kind, rows.schema, added.schema, verbatim=verbatim, for_excel=True) as writer:
         writer.write(writer.encode(replace(batches[0], records=Records(rows, "sheet row {}".format)), added))

@@ -97,10 +97,41 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     try:
-        column = column.cast(pa.string())
+        column = _dates_as_text(column) if _is_date(column.type) else column.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        return strings(map(cell_text, column.to_pylist()))
+        return strings(map(cell_text, python_values(column)))
     return pc.coalesce(column, string("")) if column.null_count else column
+
+
+def python_values(column: pa.Array) -> list[Any]:
+    """Where Python's types cannot hold one of its dates, the dates are text."""
+    try:
+        return list(column.to_pylist())
+    except OverflowError:
+        valid = column.is_valid().to_pylist()
+    values: Iterable[object]
+    if pa.types.is_struct(column.type):
+        rows = zip(*map(python_values, column.flatten()), strict=True)
+        values = (dict(zip(column.type.names, row, strict=True)) for row in rows)
+    elif column.type.num_fields:
+        values = (cell.is_valid and python_values(cell.values) for cell in column)
+    else:
+        values = as_text(column).to_pylist()
+    return [value if is_valid else None for value, is_valid in zip(values, valid, strict=True)]
+
+
+def _is_date(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+
+
+def _dates_as_text(column: pa.Array) -> pa.Array:
+    """Databases store infinity as the greatest number that fits."""
+    numbers = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64()).cast(pa.int64())
+    greatest = 2 ** (column.type.bit_width - 1) - 1
+    least, most = from_numpy(np.array([-greatest, greatest]))
+    early, late = pc.less_equal(numbers, least), pc.equal(numbers, most)
+    finite = pc.if_else(pc.or_(early, late), pa.nulls(len(column), column.type), column).cast(pa.string())
+    return pc.if_else(late, string("infinity"), pc.if_else(early, string("-infinity"), finite))
 
 
 def cell_text(value: object) -> str:
@@ -129,6 +160,11 @@ def one_batch(table: pa.Table) -> pa.RecordBatch:
         for column in table.columns
     ]
     return pa.RecordBatch.from_arrays(columns, schema=table.schema)
+
+
+def column_or_nulls(rows: pa.RecordBatch, name: str) -> pa.Array:
+    """A stretch of JSON records may all lack a key."""
+    return rows.column(name) if name in rows.schema.names else pa.nulls(len(rows))
 
 
 def batch_of(columns: dict[str, pa.Array]) -> pa.RecordBatch:

@@ -61,8 +61,8 @@ def test_a_sheet_with_a_title_numbers_and_errors(tmp_path, caplog):
 def test_other_sheets_are_named_and_can_be_asked_for(tmp_path, caplog):
     sheets = {name: [["text", "label"], [name, "a"]] for name in ("train", "test")}
     path = workbook(tmp_path / "a.xlsx", notes=[["About this file"]], **sheets)
-    assert read(path)[0] == ["train"]
-    assert "2 (notes, test)" in caplog.text
+    assert read(path)[0] == ["train", "test"]
+    assert "1 (notes)" in caplog.text
     assert read(f"{path}#test")[0] == ["test"]
     with pytest.raises(TextnbError, match="train, test"):
         read(f"{path}#other")

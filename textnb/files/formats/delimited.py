@@ -14,18 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from textnb.files.formats.dialect import IN_QUOTES, SEPARATORS, Dialect, with_doubled_quotes, without_spaces
 from textnb.files.formats.header import MOST_TITLE_ROWS, SAMPLE_ROWS, count_known_names, find_header
+from textnb.files.formats.separators import Rewriting, advice
 from textnb.files.schemas import schema_of
 from textnb.files.source import MAX_ROW_BYTES, Block, Records, Source
-from textnb.support.arrow import from_numpy, matches, one_batch
+from textnb.support.arrow import from_numpy, matches, one_batch, strings
 from textnb.support.threads import in_order
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
+_HIVE_SEPARATOR = "\x01"
 _SAMPLE_BYTES = 1 << 20
-_MOST_COLUMNS = 20_000
+MOST_COLUMNS = 20_000
 
 
 class FirstRows(NamedTuple):
@@ -38,13 +41,14 @@ class FirstRows(NamedTuple):
 
 def first_rows(source: Source) -> FirstRows:
     """The first rows, split in the way that fits them best."""
-    data = source.first_block.data
+    rewriting = Rewriting.of(source)
+    data = rewriting.rewritten(source.first_block).data
     start = Block(_start_of(data), 1)
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
-    stated = re.match(f'"?sep=([{SEPARATORS}])'.encode(), data)
+    stated = rewriting.stand_in or source.separator or _evident_separator(data)
     tries = [
         _split(start, separator, quoted, source)
-        for separator in (stated[1].decode() if stated else SEPARATORS)
+        for separator in stated or SEPARATORS
         if stated or separator.encode() in start.data
         for quoted in (True, False)
     ]
@@ -53,30 +57,48 @@ def first_rows(source: Source) -> FirstRows:
     # Commas are common in text and in numbers, so a tie goes to the rarer separator.
     best = max(usable, key=lambda each: (each.named, each.regularity), default=one_column)
     irregular = best.regularity < 0.7 and any(len(row) == 1 for row in best.rows)
-    if not best.named and (irregular or count_known_names(one_column.rows[0], source)):
+    if not (best.named or source.separator) and (irregular or count_known_names(one_column.rows[0], source)):
         return one_column
     quoted = next(each for each in [*tries, one_column] if each.dialect.separator == best.dialect.separator)
     # Whether quotes are plain text is settled block by block; the header is read as most files mean it.
     return best._replace(rows=quoted.rows[:1] + best.rows[1:]) if quoted.lines_used[0] == 1 else best
 
 
+def _evident_separator(data: bytes) -> str | None:
+    """As Excel states one, or as Hive and R's `write.table` write by default."""
+    if stated := re.match(f'"?sep=([{SEPARATORS}])'.encode(), data):
+        return stated[1].decode()
+    if re.match(rb"[^\r\n]*\x01", data) and matches(_start_of(data), r"(?:[^\r\n\x01]*\x01[^\r\n]*[\r\n]+)*"):
+        return _HIVE_SEPARATOR
+    return " " if re.match(rb'(?:"[^"\r\n]*" )+"[^"\r\n]*"[\r\n]+"', data) else None
+
+
 def read(source: Source) -> Iterator[Records]:
     dialect, rows, lines_used, *_ = first_rows(source)
+    rewriting = Rewriting.of(source)
     header = find_header(rows, source)
     width = max(dialect.width, len(header.cells))
-    if width > _MOST_COLUMNS:
-        raise source.error(1, f"more than {_MOST_COLUMNS:,} columns; if it is plain text, give --format lines")
-    schema = schema_of(header.cells, [pa.string()] * width)
+    if width > MOST_COLUMNS:
+        raise source.error(1, f"more than {MOST_COLUMNS:,} columns; if it is plain text, give --format lines")
+    schema = schema_of(rewriting.restored(strings(header.cells)).to_pylist(), [pa.string()] * width)
     first = source.first_block
     if header.first_data_row:
         line_ends = re.finditer(rb"\r\n|\r|\n", first.data)
         first = first.after(next(islice(line_ends, lines_used[header.first_data_row - 1] - 1, None)).end())
     blocks: Iterator[Block] = chain([first], islice(source.blocks(), 1, None))
-    blocks = with_doubled_quotes(blocks, dialect.separator)
+    blocks = with_doubled_quotes(map(rewriting.rewritten, blocks), dialect.separator)
     if dialect.spaced:
         blocks = (without_spaces(block, dialect) for block in blocks)
-    whole_rows = _whole_rows(blocks, dialect._replace(width=width, quoted=True), source)
-    return in_order(lambda job: _parse(job[0], job[1], schema, source), whole_rows)
+    is_hive = dialect.separator == _HIVE_SEPARATOR
+
+    def parse(job: tuple[Block, Dialect]) -> Records:
+        records = _parse(*job, schema, source)
+        columns = [rewriting.restored(column) for column in records.rows.columns]
+        if is_hive:
+            columns = [pc.replace_substring_regex(column, r"^\\N$", "") for column in columns]
+        return records._replace(rows=pa.RecordBatch.from_arrays(columns, schema=schema))
+
+    return in_order(parse, _whole_rows(blocks, dialect._replace(width=width, quoted=not is_hive), source))
 
 
 def _start_of(data: bytes) -> bytes:
@@ -99,10 +121,12 @@ def _split(start: Block, separator: str, quoted: bool, source: Source) -> FirstR
 
     found = split(False)
     later_cells = [cell for row, _ in found for cell in row[1:] if cell]
-    spaced = separator != "\t" and {cell[0] for cell in later_cells} == {" "}
+    spaced = separator not in "\t " and {cell[0] for cell in later_cells} == {" "}
     if spaced:
         found = split(True)
     rows, lines_used = [row for row, _ in found], [used for _, used in found]
+    if _lacks_a_name_for_row_names(rows, data):
+        rows[0] = ["", *rows[0]]
     widths = Counter(len(row) for row in reversed(rows) if "".join(row).strip()) or Counter([1])
     width, count = widths.most_common(1)[0]
     header = max(rows[:MOST_TITLE_ROWS], key=lambda row: len(row) > 1 and min(2, count_known_names(row, source)))
@@ -111,6 +135,16 @@ def _split(start: Block, separator: str, quoted: bool, source: Source) -> FirstR
     if named:
         width, count = len(header), widths[len(header)]
     return FirstRows(Dialect(separator, width, quoted, spaced), rows, lines_used, count / widths.total(), named)
+
+
+def _lacks_a_name_for_row_names(rows: list[list[str]], data: bytes) -> bool:
+    """As R writes a table. The names of its rows are numbers, or else in quotes."""
+    below = [row for row in rows[1:] if row]
+    if {len(row) for row in below} != {len(rows[0]) + 1} or not any(row[-1] for row in below) or len(rows[0]) < 2:
+        return False
+    names = [row[0] for row in below]
+    are_quoted = all(line.startswith(b'"') for line in data.split(b"\n", 2)[:2])
+    return len(set(names)) == len(names) and (are_quoted or all(map(str.isdecimal, names)))
 
 
 def _whole_rows(blocks: Iterable[Block], dialect: Dialect, source: Source) -> Iterator[tuple[Block, Dialect]]:
@@ -164,7 +198,9 @@ def _without_quoting(block: Block, dialect: Dialect, source: Source) -> Dialect:
         end = found.end()
     if not _has_row_a_line(block, dialect) or matches(source.first_block.data, r'(?:(?:"[^\r\n]*")?[\r\n])*'):
         raise source.error(
-            block.line_at(end), 'a quote is not closed, or a quote inside a cell is not doubled (""); mend it'
+            block.line_at(end),
+            'a quote is not closed, or a quote inside a cell is not doubled (""); mend it, '
+            "or give none as the --quote if quotes are plain text",
         )
     line = block.line_at(end if end < len(block.data) else block.data.find(b'"'))
     source.irregularities.add(
@@ -198,7 +234,8 @@ def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) ->
             raise source.error(
                 line_of(row.number - 1),
                 f"{row.actual_columns} cells, but there are {dialect.width} columns; "
-                f"put quotes around a cell that has {dialect.separator!r} in it",
+                f"put quotes around a cell that has {source.separator or dialect.separator!r} in it "
+                f"({advice(source, _first_row(source))})",
             )
         if row.text.strip():
             lacking = dialect.separator * (dialect.width - row.actual_columns)
@@ -210,6 +247,10 @@ def _parse(block: Block, dialect: Dialect, schema: pa.Schema, source: Source) ->
     table = pa.concat_tables([table, _table("\n".join(mended.values()).encode(), dialect, schema, None)])
     in_place = table.take(from_numpy(np.argsort(positions)))
     return Records(one_batch(in_place), lambda row: place(np.sort(positions)[row]))
+
+
+def _first_row(source: Source) -> list[str]:
+    return list(Rewriting.of(source).restored(strings(first_rows(source).rows[0])).to_pylist())
 
 
 def _table(data: bytes, dialect: Dialect, schema: pa.Schema, on_uneven_row: Callable[..., str] | None) -> pa.Table:

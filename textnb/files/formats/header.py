@@ -26,6 +26,10 @@ class Header(NamedTuple):
 def find_header(rows: Grid, source: Source, first_number: int = 1) -> Header:
     if source.header is False:
         return Header((), 0)
+    if count := _survey_header_rows(rows):
+        places = (f"row {first_number + at}" for at in range(1, count))
+        source.irregularities.add("further header rows skipped", count - 1, places)
+        return Header(rows[0], count)
     at = _named_row(rows, source)
     if at is None:
         at = _below_titles(rows)
@@ -41,6 +45,14 @@ def find_header(rows: Grid, source: Source, first_number: int = 1) -> Header:
 def count_known_names(row: Sequence[str], source: Source) -> int:
     names = {plain_name(cell) for cell in row if len(cell) < 200}
     return sum(name in HEADER_NAMES or name in source.known_names for name in names)
+
+
+def _survey_header_rows(rows: Grid) -> int:
+    """Qualtrics puts the questions under the columns' names, and in CSV their ids under those. 0 for other files."""
+    for at, row in enumerate(rows[1:3], 1):
+        if row and all(cell.startswith('{"ImportId":') for cell in row):
+            return at + 1
+    return 2 if [row[0] for row in rows[:2] if row] == ["StartDate", "Start Date"] else 0
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -76,6 +88,8 @@ def _recurs(row: Sequence[str], below: Grid) -> bool:
 def _looks_like_header(row: Sequence[str], below: Grid) -> bool:
     columns = [[cell for cell in column if cell.strip()] for column in zip_longest(*below, fillvalue="")]
     named = [(name, column) for name, column in zip(row, columns, strict=False) if name.strip() and column]
+    if not below:  # a header with no rows, rather than one row of single words
+        return len(row) > 1 and all(re.fullmatch(r"[^\W\d]\w*", name) and count_words(name) <= 2 for name in row)
     if not named or _recurs(row, below):
         return False
     over_numbers = [name for name, column in named if all(map(_NUMBER.fullmatch, column))]

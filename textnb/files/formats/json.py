@@ -22,6 +22,7 @@ from textnb.support.threads import in_order
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 _BETWEEN_ARRAYS = re.compile(r"[\s,\ufeff\[\]]*")
+_BETWEEN_ROWS = re.compile(r"[\s,\]]*")
 _KEY = re.compile(rb'"([^"\\]{0,100})" ?:')
 # Arrow takes strings that look like dates for times, and would spell them its own way.
 _TIMES_AS_TYPED = {pa.timestamp("s"): pa.string()}
@@ -43,13 +44,34 @@ def read_lines(source: Source) -> Iterator[Records]:
 def read_array(source: Source) -> Iterator[Records]:
     """An array, a table in one object, or records that follow each other over any number of lines."""
     source.break_after = b"}"  # the whole file may be one line
-    is_array = re.match(rb"\s*\[", source.first_block.data)
-    groups: Iterator[list[_Object]] = filter(None, _objects(source.blocks(), source, _BETWEEN_ARRAYS))
+    is_array, blocks = re.match(rb"\s*\[", source.first_block.data), source.blocks()
+    if rows := re.match(rb"\s*\[(?=\s*\[\s*[^\s{[\]])", source.first_block.data):
+        blocks = chain([next(blocks).after(rows.end())], blocks)
+        return (_as_records(each, source) for each in _objects(blocks, source, _BETWEEN_ROWS, open_arrays=1))
+    groups: Iterator[list[_Object]] = filter(None, _objects(blocks, source, _BETWEEN_ARRAYS))
     first = next(groups, [])
     following, groups = peek(groups)
-    if not (is_array or following) and len(first) == 1 and (inner := _table_in(first[0].values)):
+    if not (is_array or following) and len(first) == 1 and (inner := _table_in(_part_of(first[0].values, source))):
         first = [_Object(each, json.dumps(each, ensure_ascii=False), f"record {n}") for n, each in enumerate(inner, 1)]
+    elif source.sheet:
+        raise TextnbError(f"{source.name}: there is no table under that key; leave out the # and what follows it")
     return (_as_records(records, source) for records in chain([first], groups))
+
+
+def _part_of(whole: dict[str, Any], source: Source) -> dict[str, Any]:
+    """An object may hold several tables, such as "train" and "test", of which one is named as FILE#KEY."""
+    tables = [key for key, value in whole.items() if _all_are(dict, value) or _all_are(list, value)]
+    if source.sheet in tables:
+        return {"data": whole[source.sheet]}
+    is_by_column = HEADER_NAMES.intersection(map(plain_name, whole))
+    if source.sheet or (len(tables) > 1 and not is_by_column):
+        keys = ", ".join(map(repr, tables[:20])) or "none"
+        raise TextnbError(f"{source.name}: name one of its tables as FILE#KEY; the keys that hold one are {keys}")
+    return whole
+
+
+def _numbered(row: list[Any]) -> dict[str, Any]:
+    return {str(number): cell for number, cell in enumerate(row, 1)}
 
 
 def _parse_lines(block: Block, source: Source) -> Records:
@@ -93,9 +115,11 @@ def _parsed(data: bytes, schema: pa.Schema | None) -> pa.Table:
     )
 
 
-def _objects(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) -> Iterator[list[_Object]]:
+def _objects(
+    blocks: Iterable[Block], source: Source, between: re.Pattern[str], open_arrays: int = 0
+) -> Iterator[list[_Object]]:
     decoder = json.JSONDecoder()
-    text, line, tried, open_arrays = "", 0, 0, 0
+    text, line, tried = "", 0, 0
     for block in chain(blocks, [None]):
         if block:
             text, line = text + block.data.decode(), line or block.line
@@ -120,6 +144,9 @@ def _objects(blocks: Iterable[Block], source: Source, between: re.Pattern[str]) 
             written = text[at:end]
             if isinstance(value, dict):
                 records.append(_Object(value, written.replace("\n", " ").replace("\r", ""), f"line {line}"))
+            elif isinstance(value, list) and between is _BETWEEN_ROWS:
+                cells = _numbered(value)
+                records.append(_Object(cells, json.dumps(cells, ensure_ascii=False), f"line {line}"))
             elif isinstance(value, str) and open_arrays <= 1:
                 records.append(_Object({"text": value}, f'{{"text": {written}}}', f"line {line}"))
             else:
@@ -156,6 +183,8 @@ def _table_in(whole: dict[str, Any]) -> list[dict[str, Any]] | None:
     names, rows = whole.get("columns"), whole.get("data")
     if isinstance(names, list) and _all_are(list, rows) and {len(row) for row in whole["data"]} == {len(names)}:
         return [dict(zip(map(str, names), row, strict=True)) for row in whole["data"]]
+    if len(values) == 1 and _all_are(list, values[0]):
+        return list(map(_numbered, values[0]))
     lists = [key for key, value in whole.items() if _all_are(dict, value)]
     if len(lists) == 1 and (plain_name(lists[0]) in _WRAPPERS or not any(isinstance(value, str) for value in values)):
         return list(whole[lists[0]])

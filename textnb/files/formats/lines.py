@@ -1,16 +1,18 @@
 """One text a line, plain or after fastText's `__label__` marks."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from textnb.files.label_cells import FASTTEXT_MARK
 from textnb.files.source import Block, Records, Source
 from textnb.support.arrow import batch_of, cut, from_numpy, to_numpy
 from textnb.support.threads import in_order
 
-_MARK, _LABEL = r"(?:^|[\s\pZ,])__label__", r"[^\s\pZ,]*"
+_SPACE = r"\s\pZ"
 
 
 def split_lines(block: Block) -> pa.Array:
@@ -28,22 +30,26 @@ def read_plain(source: Source) -> Iterator[Records]:
 
 
 def read_fasttext(source: Source) -> Iterator[Records]:
+    # A label may have a comma in it, unless every label ends at one, as in a file that was saved as CSV.
+    ends = _SPACE if re.search(rb"__label__[^\s,]*+(?!,|\s+__label__)", source.first_block.data) else _SPACE + ","
+    marks = f"(?:(?:^|[{ends}]){FASTTEXT_MARK}[^{ends}]*)+,?"
+
     def parse(block: Block) -> Records:
         lines = split_lines(block)
-        texts = pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, f"(?:{_MARK}{_LABEL})+,?", ""))
-        return Records(batch_of({"label": _marked(lines), "text": texts}), lambda row: f"line {block.line + row}")
+        texts = pc.ascii_trim_whitespace(pc.replace_substring_regex(lines, marks, ""))
+        return Records(batch_of({"label": _marked(lines, ends), "text": texts}), lambda row: f"line {block.line + row}")
 
     return in_order(parse, source.blocks())
 
 
-def _marked(lines: pa.Array) -> pa.Array:
-    """The list of each line's labels."""
-    pieces = pc.split_pattern(lines, "__label__")
+def _marked(lines: pa.Array, ends: str) -> pa.Array:
+    """The list of each line's labels, which stop at the characters `ends`."""
+    pieces = pc.split_pattern(lines, FASTTEXT_MARK)
     bounds = to_numpy(pieces.offsets)
     is_label = np.ones(bounds[-1], bool)
     is_label[bounds[:-1]] = False
     before = pieces.values.take(from_numpy(np.flatnonzero(is_label) - 1))
-    is_label[is_label] = to_numpy(pc.match_substring_regex(before, r"(?:^|[\s\pZ,])$"))  # not inside a word
-    found = pc.extract_regex(pieces.values.filter(from_numpy(is_label)), f"^(?P<label>{_LABEL})")
+    is_label[is_label] = to_numpy(pc.match_substring_regex(before, f"(?:^|[{ends}])$"))  # not inside a word
+    found = pc.extract_regex(pieces.values.filter(from_numpy(is_label)), f"^(?P<label>[^{ends}]*)")
     starts = np.append(0, np.cumsum(is_label))[bounds].astype(np.int32)
     return pa.ListArray.from_arrays(from_numpy(starts), pc.struct_field(found, "label"))

@@ -54,7 +54,7 @@ def read(source: Source) -> Iterator[Records]:
 def _as_records(rows: pa.RecordBatch, before: int) -> Records:
     """With distinct names, and without string views, which most of Arrow's functions do not take."""
     columns = [column.cast(with_types_replaced(column.type, _PLAIN_TYPES)) for column in rows.columns]
-    schema = schema_of(rows.schema.names, [column.type for column in columns])
+    schema = schema_of(rows.schema.names, [column.type for column in columns]).with_metadata(rows.schema.metadata or {})
     return Records(pa.RecordBatch.from_arrays(columns, schema=schema), lambda row: f"row {before + row + 1}")
 
 

@@ -7,6 +7,7 @@ cannot. So it runs in a process of its own, under a memory limit. This imports n
 import contextlib
 import pickle
 import sys
+from bisect import bisect_right
 from typing import Any
 
 Sheet = dict[int, list[object]]  # the rows that hold anything, by their numbers; an empty cell is ""
@@ -22,21 +23,40 @@ def limit_memory(most_bytes: int) -> None:
 
 
 def _sheets(wanted: str) -> dict[str, Sheet]:
-    """Visible ones first, and empty unless wanted."""
+    """Empty unless wanted. Hidden ones are wanted only by name, or if no other has anything."""
     import python_calamine as calamine
 
     def filled_rows(name: str) -> Sheet:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        rows: Any = enumerate(sheet.to_python(preserve_errors=True), sheet.start[0] + 1 if sheet.start else 1)
-        return {
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        top, left = sheet.start or (0, 0)
+        rows: Any = enumerate(sheet.to_python(preserve_errors=True), top + 1)
+        filled = {
             number: [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
             for number, row in rows
             if row.count("") < len(row)
         }
+        with contextlib.suppress(calamine.MergedCellsNotSupported):
+            _fill_down(
+                filled, [(first + 1, last + 1, at - left) for (first, at), (last, _) in sheet.merged_cell_ranges]
+            )
+        return filled
 
     book = calamine.CalamineWorkbook.from_filelike(sys.stdin.buffer)
-    listed = sorted(book.sheets_metadata, key=lambda each: each.visible != calamine.SheetVisibleEnum.Visible)
-    return {each.name: filled_rows(each.name) if wanted in ("", each.name) else {} for each in listed}
+    every: dict[str, Sheet] = {name: {} for name in book.sheet_names}
+    visible = [each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible]
+    for names in [[wanted]] if wanted else [visible, list(every)]:
+        if any((found := {name: filled_rows(name) for name in names if name in every}).values()):
+            return every | found
+    return every
+
+
+def _fill_down(sheet: Sheet, merged: list[tuple[int, int, int]]) -> None:
+    """A cell that is merged over rows belongs to each. It is given by its first row, its last row and its column."""
+    numbers = list(sheet)
+    for first, last, column in merged:
+        if first in sheet and 0 <= column < len(sheet[first]):
+            for number in numbers[bisect_right(numbers, first) : bisect_right(numbers, last)]:
+                sheet[number][column] = sheet[first][column]
 
 
 if __name__ == "__main__":

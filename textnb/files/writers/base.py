@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from textnb.files.batch import Batch
 from textnb.files.joined import LABEL_JOINER
 from textnb.files.schemas import ColumnsChangedError, typed_name
-from textnb.support.arrow import has_any_of, is_list, is_string, string
+from textnb.support.arrow import column_or_nulls, has_any_of, is_list, is_string, string
 
 
 class Writer(ABC):
@@ -49,7 +49,8 @@ class Writer(ABC):
         """The columns under the header, for a format in which a column has no type."""
         if new := set(batch.rows.schema.names) - set(self.schema.names):
             raise ColumnsChangedError(min(new))
-        return [_as_cells(column) for column in (*map(batch.column, self.schema.names), *added.columns)]
+        stored = (column_or_nulls(batch.rows, name) for name in self.schema.names)
+        return [_as_cells(column) for column in (*stored, *added.columns)]
 
 
 def _as_cells(column: pa.Array) -> pa.Array:

@@ -1,5 +1,6 @@
 """Opening an output: its format, its compression, and what it may not replace."""
 
+import codecs
 import contextlib
 import os
 from collections.abc import Iterator
@@ -66,15 +67,17 @@ def check_output(output: Output, corpus: Corpus, *, force: bool) -> None:
 
 @contextlib.contextmanager
 def open_writer(
-    output: Output, kind: type[Writer], schema: pa.Schema, added: pa.Schema, *, verbatim: bool
+    output: Output, kind: type[Writer], schema: pa.Schema, added: pa.Schema, *, verbatim: bool, for_excel: bool = False
 ) -> Iterator[Writer]:
-    """A file appears whole or not at all."""
+    """A file appears whole or not at all. `for_excel` marks CSV as UTF-8, which Excel would not assume."""
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(atomic_write(output)) if isinstance(output, str | os.PathLike) else output
         if (path := _path(output)) and (compression := _COMPRESSIONS.get(path.suffix.lower())):
             # The stream closes what it is given, but `atomic_write` must do that.
             borrowed = os.fdopen(file.fileno(), "wb", closefd=False)
             file = stack.enter_context(pa.CompressedOutputStream(borrowed, compression))
+        if for_excel and issubclass(kind, CsvWriter) and not is_stream(output):
+            file.write(codecs.BOM_UTF8)
         writer = kind(file, schema, added, verbatim=verbatim)
         try:
             yield writer
