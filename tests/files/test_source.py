@@ -81,6 +81,14 @@ def test_damage_is_refused_until_the_encoding_is_named(save, caplog, encoding, t
     assert "replaced: 1 (line 201)" in caplog.text
 
 
+@pytest.mark.parametrize("text", ["今天的比赛非常精彩", "crème brûlée"])
+def test_one_damaged_byte_does_not_garble_a_short_file(save, text):
+    row = f"a,{text}\n".encode()
+    with pytest.raises(TextnbError, match="line 4: these bytes are not in the encoding of the rest"):
+        read(save("a.csv", b"label,text\n" + row * 2 + b"a,\xff\n" + row))
+    assert decode(row + b"\xff") == f"a,{text}\n\ufffd"
+
+
 def test_an_unknown_encoding_or_a_binary_file_is_refused(save):
     with pytest.raises(TextnbError, match="no encoding 'base64'"):
         read(save("a.csv", "a"), encoding="base64")

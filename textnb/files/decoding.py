@@ -17,12 +17,11 @@ def guess_encoding(data: bytes) -> str | None:
 
 
 def encoding_of(data: bytes) -> str | None:
-    """UTF-8 is the default, so only other bytes need a guess."""
-    try:
-        data.decode()
-    except UnicodeError:
-        return guess_encoding(data)
-    return guess_encoding(data) if is_wide(data) else "utf-8"
+    """UTF-8 is the default, and stays so with a little damage, for which chardet would garble all the rest."""
+    text = data.decode("utf-8", "ignore")
+    damaged_bytes = len(data) - len(text.encode())
+    sound_characters = len(text) - len(text.encode("ascii", "ignore"))
+    return "utf-8" if sound_characters >= 2 * damaged_bytes and not is_wide(data) else guess_encoding(data)
 
 
 def decode(data: bytes) -> str:
