@@ -10,7 +10,8 @@ import textnb
 from tests.mail.sorting.people import MONTH, Person
 from textnb import Maildir, Sorter, TextnbError
 from textnb.mail.sorting.held_out import Bar
-from textnb.mail.sorting.roles import Role, decoded, roles_of
+from textnb.mail.sorting.identity import identity_of
+from textnb.mail.sorting.roles import Role, roles_of
 
 both_kinds = pytest.mark.parametrize("account", ["maildir", "imap"], indirect=True)
 
@@ -224,14 +225,22 @@ def test_roles(path, role):
     assert roles_of({parts: [], ("Kuka",): [r"\Trash"]})[parts] is role
 
 
-def test_names_that_are_not_utf_7_stay_as_they_are():
-    assert list(map(decoded, ["&W7ZOug-", "R&D", "Q&A-old", "家", "\udcff"])) == [
-        "家人",
-        "R&D",
-        "Q&A-old",
-        "家",
-        r"\udcff",
-    ]
+def test_names_that_are_not_utf_7_or_not_even_text(account):
+    names = ["&W7ZOug-", "R&D", "Q&A-old", "家", "\udcff"]
+    for name in names:
+        account.add("Work", folder="Work")
+        (file,) = account.path("Work").glob("new/*")
+        file.rename(file.with_name(name))
+        account.path("Work").rename(account.root / f".{name}")
+    assert lessons(account.sorter().sort()) == dict.fromkeys(["家人", "R&D", "Q&A-old", "家", r"\udcff"], 1)
+    assert account.sorter().sort().learnt == 0
+
+
+def test_a_message_is_known_however_a_program_stores_it():
+    message = b"From: a@example.test\nSubject: two\n lines\n\n" + b"attachment\n" * 20_000
+    assert identity_of(b"X-TUID: 7\r\n" + message.replace(b"\n", b"\r\n")) == identity_of(message)
+    others = [message.replace(b"lines", b"words"), message.replace(b"attachment", b"another", 1), b"", b"no headers"]
+    assert len(set(map(identity_of, [message, *others]))) == 5
 
 
 def test_the_bar_rises_until_the_precision_is_reached():

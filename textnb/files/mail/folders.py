@@ -41,11 +41,15 @@ def folder_name(root: Path, place: Path) -> str:
         return "/".join(name.removesuffix(".mbox") for name in folders if name.endswith(".mbox"))
     if top in ("cur", "new") and len(folders) == 1:
         return INBOX
-    return _SHIFTED.sub(_unshifted, top[1:]) if top.startswith(".") else top
+    return from_imap_utf7(top[1:]) if top.startswith(".") else top
+
+
+def from_imap_utf7(name: str) -> str:
+    """Servers name folders, a Maildir's too, in IMAP's form of UTF-7. What is not in that form stays as it is."""
+    return _SHIFTED.sub(_unshifted, name)
 
 
 def _unshifted(run: re.Match[str]) -> str:
-    """IMAP's form of UTF-7, in which servers name a Maildir's folders."""
     with contextlib.suppress(UnicodeError):
         return f"+{run[1].replace(',', '/')}-".encode().decode("utf-7").encode().decode() if run[1] else "&"
     return run[0]

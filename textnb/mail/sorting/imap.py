@@ -13,8 +13,9 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, IMAPClientReadOnlyError, LoginError
 
 from textnb.errors import TextnbError
+from textnb.files.mail.folders import INBOX, from_imap_utf7
 from textnb.mail.sorting.mailbox import READ_BYTES, DisconnectedError, GoneError, RefusedError
-from textnb.mail.sorting.roles import INBOX, FolderPath, Role, decoded, roles_of
+from textnb.mail.sorting.roles import FolderPath, Role, roles_of
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ class ImapMailbox:
             if not _SAFE_NAME.fullmatch(raw):
                 log.warning("the folder %s is left alone, as IMAP allows no such name", raw.decode(errors="replace"))
             elif not (raw + (separator or b"")).startswith(foreign):
-                path = tuple(decoded(part.decode()) for part in (raw.split(separator) if separator else [raw]))
+                path = tuple(from_imap_utf7(part.decode()) for part in (raw.split(separator) if separator else [raw]))
                 flags[path], wire_names[path] = [flag.decode("latin-1").lower() for flag in own_flags], raw.decode()
         roles = {INBOX: Role.INBOX}
         for path, role in roles_of(flags).items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from textnb.mail.sorting.roles import INBOX
+from textnb.files.mail.folders import INBOX
 from textnb.mail.sorting.state import Mark, Stage, State
 from textnb.mail.sorting.survey import Survey
 

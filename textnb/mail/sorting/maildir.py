@@ -11,8 +11,9 @@ from pathlib import Path
 
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath
+from textnb.files.mail.folders import INBOX, from_imap_utf7
 from textnb.mail.sorting.mailbox import READ_BYTES, GoneError, RefusedError
-from textnb.mail.sorting.roles import INBOX, FolderPath, Role, decoded, roles_of
+from textnb.mail.sorting.roles import FolderPath, Role, roles_of
 
 _FLAGS = re.compile(r"[:;!]2,([A-Za-z]*).*")  # where a name cannot hold a colon, programs use one of the others
 _SIZES = re.compile(r",[SW]=\d+")
@@ -120,8 +121,9 @@ def _maildirs(folder: Path, path: FolderPath, seen: set[Path]) -> Iterator[tuple
         return  # a mistyped path, such as the home folder, is not searched
     for inside in sorted(folder.iterdir(), key=lambda inside: (inside.is_symlink(), inside.name)):
         if not (is_maildir and inside.name in ("cur", "new", "tmp")):
-            names = inside.name[1:].split(".") if inside.name.startswith(".") else [inside.name]
-            yield from _maildirs(inside, (*path, *map(decoded, names)), seen)
+            name = inside.name.encode(errors="backslashreplace").decode()  # it may not be valid text
+            names = name[1:].split(".") if name.startswith(".") else [name]
+            yield from _maildirs(inside, (*path, *map(from_imap_utf7, names)), seen)
 
 
 def _arrival(file: str) -> datetime.date:

@@ -2,8 +2,8 @@
 
 import logging
 
+from textnb.files.mail.folders import INBOX
 from textnb.mail.sorting.mailbox import GoneError, Mailbox, RefusedError
-from textnb.mail.sorting.roles import INBOX
 from textnb.mail.sorting.state import Entry, Stage, State
 from textnb.mail.sorting.survey import Survey
 

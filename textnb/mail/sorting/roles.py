@@ -3,11 +3,7 @@
 from collections.abc import Collection, Mapping
 from enum import Enum
 
-from imapclient import imap_utf7
-
 from textnb.labels import plain_name
-
-INBOX = "INBOX"
 
 FolderPath = tuple[str, ...]  # a folder's name, after those of the folders that it is in
 
@@ -62,12 +58,3 @@ def roles_of(flags: Mapping[FolderPath, Collection[str]]) -> dict[FolderPath, Ro
         return Role.LEFT_ALONE if r"\junk" in inherited or _JUNK_NAMES.intersection(names) else Role.FILING
 
     return {path: role(path) for path in sorted(flags, key=lambda path: (r"\junk" not in plain[path], path))}
-
-
-def decoded(name: str) -> str:
-    """A folder's name from IMAP's form of UTF-7, which Maildirs use too. Any other name stays as it is."""
-    try:
-        text: str = imap_utf7.decode(name.encode("ascii"))
-        return text if imap_utf7.encode(text) == name.encode() and text.encode() else name
-    except UnicodeError:
-        return name.encode(errors="backslashreplace").decode()

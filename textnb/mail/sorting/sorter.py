@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath, locked
+from textnb.files.mail.folders import INBOX
 from textnb.mail.sorting.held_out import Bar
 from textnb.mail.sorting.judge import JUNK, Judge
 from textnb.mail.sorting.lessons import lessons_now
 from textnb.mail.sorting.mailbox import DisconnectedError, Mailbox, RefusedError
 from textnb.mail.sorting.moving import Mover
-from textnb.mail.sorting.roles import INBOX, Role
+from textnb.mail.sorting.roles import Role
 from textnb.mail.sorting.state import Entry, Mark, Stage, State, opened
 from textnb.mail.sorting.survey import Survey
 from textnb.mail.store import default_folder

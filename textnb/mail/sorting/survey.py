@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 from typing import IO
 
 from textnb.files.mail.fields import Mail, read_message
+from textnb.files.mail.folders import INBOX
+from textnb.mail.sorting.identity import identity_of
 from textnb.mail.sorting.mailbox import Mailbox, RefusedError
-from textnb.mail.sorting.roles import INBOX, Role
+from textnb.mail.sorting.roles import Role
 from textnb.mail.sorting.state import State
 
 log = logging.getLogger(__name__)
@@ -98,10 +100,9 @@ class Survey:
     def _read(self, folder: str, keys: list[str]) -> dict[str, bytes]:
         identities = {}
         for key, content in self._mailbox.read(folder, keys):
-            mail = read_message(content)
-            identities[key] = identity = mail.identity()
+            identities[key] = identity = identity_of(content)
             self._offsets[identity] = self._spool.seek(0, 2)
-            pickle.dump(mail, self._spool)
+            pickle.dump(read_message(content), self._spool)
             if time.monotonic() > self._reported_at + _REPORT_SECONDS:
                 log.info("reading %s: %s of %s messages", folder, f"{len(identities):,}", f"{len(keys):,}")
                 self._reported_at = time.monotonic()
