@@ -85,11 +85,16 @@ def write_maildir(root: Path, old: Filed, new: Filed) -> None:
         (root / "new" / f"{number}.new").write_bytes(b"X-Number: %d\n%b" % (number, content))
 
 
+def processor_seconds() -> float:
+    spent = os.times()
+    return spent.children_user + spent.children_system
+
+
 def timed(root: Path, *options: str) -> tuple[dict, float]:
     command = [sys.executable, "-m", "textnb", "mail", "sort", root, "--store", root.parent / "store", "--json"]
-    start = time.perf_counter()
+    start = processor_seconds()
     done = subprocess.run([*command, *options], stdout=subprocess.PIPE, check=True)
-    return json.loads(done.stdout), time.perf_counter() - start
+    return json.loads(done.stdout), processor_seconds() - start
 
 
 def measure(old: Filed, new: Filed) -> None:
@@ -108,7 +113,7 @@ def measure(old: Filed, new: Filed) -> None:
     print(f"  {len(moved):,} moved; precision {right / len(moved):.1%}, held out {promised:.1%}")
     print(f"  {right / to_file:.1%} of the mail that has a folder was filed there")
     print(f"  {sum(folder == 'Junk' != truth for folder, truth in moved)} good messages went to Junk")
-    print(f"  first run {first:.1f} s, moving {applying:.1f} s, nothing new {idle:.1f} s")
+    print(f"  processor time: first run {first:.1f} s, moving {applying:.1f} s, nothing new {idle:.1f} s")
 
 
 def main() -> None:
