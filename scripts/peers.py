@@ -93,6 +93,33 @@ def fit_svm_with_pieces(train: Part) -> Predict:
     return _fit_pipeline(train, *steps)
 
 
+def fit_svm_against_the_rest(train: Part) -> Callable[[list[str]], list[tuple[str, ...]]]:
+    """`fit_svm` for each label, on every core."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.preprocessing import MultiLabelBinarizer
+    from sklearn.svm import LinearSVC
+
+    from textnb.support.threads import thread_count
+
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **_tokens(train))
+    binarizer, svms = MultiLabelBinarizer(), OneVsRestClassifier(LinearSVC(random_state=0), n_jobs=thread_count())
+    svms.fit(vectorizer.fit_transform(train.texts), binarizer.fit_transform(train.labels))
+    return lambda texts: binarizer.inverse_transform(svms.predict(vectorizer.transform(texts)))
+
+
+def fit_fasttext_against_the_rest(train: Part) -> Callable[[list[str]], list[list[str]]]:
+    """With its loss for several labels a document, and five epochs, since only its speed in predicting is wanted."""
+    import fasttext
+
+    texts = spaced(train.texts, chinese=train.is_chinese)
+    lines = [" ".join([*(f"__label__{it}" for it in own), text]) for text, own in zip(texts, train.labels, strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "train.txt")).write_text("\n".join(lines), encoding="utf-8")
+        model = fasttext.train_supervised(str(path), wordNgrams=2, dim=50, lr=0.5, loss="ova", thread=1, verbose=0)
+    return lambda texts: model.predict(spaced(texts, chinese=train.is_chinese), k=-1, threshold=0.5)[0]
+
+
 def cleanlab_scores(train: Part) -> Any:
     """How likely cleanlab finds each label, from five-fold logistic regression on TF-IDF. Labels count from 0."""
     from cleanlab.rank import get_label_quality_scores

@@ -49,6 +49,25 @@ def topical():
     return make
 
 
+@pytest.fixture(scope="session")
+def tagged():
+    """Makes texts with any number of labels. Each brings a few words of its own, and others stray in."""
+
+    def make(count, *, labels="abcde", seed=0, share=0.25):
+        chance = np.random.default_rng(seed)
+        texts, lists = [], []
+        for marks in chance.random((count, len(labels))) < share:
+            words = (chance.zipf(1.3, 8) % 1000).tolist()
+            for label, is_true in zip(labels, marks, strict=True):
+                times = chance.binomial(4, 0.7) if is_true else chance.binomial(2, 0.4 / len(labels))
+                words += (1000 + 40 * ord(label) + chance.integers(40, size=times)).tolist()
+            texts.append(" ".join(np.base_repr(word, 36).translate(LETTERS) for word in chance.permutation(words)))
+            lists.append([label for label, is_true in zip(labels, marks, strict=True) if is_true])
+        return texts, lists
+
+    return make
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from textnb.errors import TextnbError
+from textnb.label_sets import are_label_sets, as_lists, encode_label_sets, marks_of
 from textnb.labels import Labels, encode_labels
 from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
 from textnb.support.frames import Column, Documents
@@ -46,7 +46,7 @@ class Examples:
     Parameters
     ----------
     documents : texts, dicts, a data frame or a 2-D array
-    labels : one for each document
+    labels : one for each document; or, for any number each, a list for each document or an indicator matrix
     weights : one number from 0 for each document, or None for all 1
     origin : Origin
         `GIVEN` for rows that stand for the documents to come, `PICKED` for rows that were chosen for review, and
@@ -76,7 +76,10 @@ class Examples:
 
     def targets(self) -> "Targets":
         """The labels and the weights, checked."""
-        return Targets.of(*encode_labels(self.labels), self.weights, self.origin)
+        labels = list(self.labels) if isinstance(self.labels, Iterator) else self.labels
+        if are_label_sets(labels):
+            return Targets.of_sets(*encode_label_sets(labels), self.weights, self.origin)
+        return Targets.of(*encode_labels(labels), self.weights, self.origin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +90,22 @@ class Targets:
     matrix: Matrix  # marks each document's labels: documents by labels
     weights: Floats | None
     origins: Array
+    multi_label: bool = False  # a document may have any number of labels
 
     @classmethod
     def of(
         cls, labels: Labels, codes: Array, weights: ArrayLike | None = None, origin: Origin = Origin.GIVEN
     ) -> "Targets":
         """For documents that have one label each, at these places in `labels`."""
-        matrix = _marks(codes, np.arange(len(codes) + 1, dtype=np.int32), labels)
+        matrix = marks_of(codes, np.arange(len(codes) + 1, dtype=np.int32), labels)
         return cls(labels, matrix, checked_weights(weights, len(codes)), np.full(len(codes), origin, np.uint8))
+
+    @classmethod
+    def of_sets(
+        cls, labels: Labels, marks: Matrix, weights: ArrayLike | None = None, origin: Origin = Origin.GIVEN
+    ) -> "Targets":
+        count = marks.shape[0]
+        return cls(labels, marks, checked_weights(weights, count), np.full(count, origin, np.uint8), multi_label=True)
 
     @classmethod
     def joined(cls, parts: Sequence["Targets"]) -> "Targets":
@@ -106,7 +117,8 @@ class Targets:
         weights = None
         if any(part.weights is not None for part in parts):
             weights = np.concatenate([part.weights_or_ones() for part in parts])
-        return cls(labels, _marks(codes, bounds, labels), weights, np.concatenate([part.origins for part in parts]))
+        origins, multi_label = np.concatenate([part.origins for part in parts]), any(part.multi_label for part in parts)
+        return cls(labels, marks_of(codes, bounds, labels), weights, origins, multi_label)
 
     def __len__(self) -> int:
         return len(self.origins)
@@ -115,7 +127,7 @@ class Targets:
         if isinstance(rows, slice):  # without the copies that SciPy would make
             start, end, _ = rows.indices(len(self))
             bounds = self.matrix.indptr[start : end + 1]
-            matrix = _marks(self.matrix.indices[bounds[0] : bounds[-1]], bounds - bounds[0], self.labels)
+            matrix = marks_of(self.matrix.indices[bounds[0] : bounds[-1]], bounds - bounds[0], self.labels)
         else:
             matrix = self.matrix[rows]
         weights = None if self.weights is None else self.weights[rows]
@@ -124,8 +136,37 @@ class Targets:
     @property
     def codes(self) -> Array:
         """The place in `labels` of each document's one label."""
+        if self.multi_label and (np.diff(self.matrix.indptr) != 1).any():
+            raise TextnbError(
+                "this needs one label a document, and some of these have several or none; "
+                "for those, train a model of text on them from the start"
+            )
         codes: Array = self.matrix.indices
         return codes
+
+    def of_kind(self, *, multi_label: bool) -> "Targets":
+        """For a model that gives a document any number of labels, or for one that gives it just one."""
+        if self.multi_label and not multi_label:
+            _ = self.codes
+        return self if multi_label == self.multi_label else replace(self, multi_label=multi_label)
+
+    def summed(self, by_label: Array) -> Array:
+        """For each document, the sum of its labels' whole numbers. It wraps around, as hashes need."""
+        if not self.multi_label:
+            return by_label.take(self.codes)
+        running = np.zeros(self.matrix.nnz + 1, by_label.dtype)
+        np.cumsum(by_label.take(self.matrix.indices), out=running[1:])
+        return np.diff(running[self.matrix.indptr])
+
+    def names_of(self, row: int) -> list[str]:
+        start, end = self.matrix.indptr[row : row + 2]
+        return [self.labels.names[code] for code in self.matrix.indices[start:end]]
+
+    def as_given(self) -> list[Any]:
+        """Each document's label, or its list of labels."""
+        if self.multi_label:
+            return as_lists(self.labels.values, self.matrix)
+        return [self.labels.values[code] for code in self.codes.tolist()]
 
     def weights_or_ones(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
@@ -146,7 +187,3 @@ def checked_weights(sample_weight: ArrayLike | None, document_count: int) -> Flo
     if weights.shape != (document_count,) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise TextnbError(f"sample_weight must be {document_count} finite numbers from 0, one for each document")
     return weights
-
-
-def _marks(codes: Array, bounds: Array, labels: Labels) -> Matrix:
-    return csr_array((np.ones(len(codes), np.bool_), codes, bounds), shape=(len(bounds) - 1, len(labels)))

@@ -123,5 +123,5 @@ def _factorize(labels: Any) -> tuple[Sequence[Any], Array]:
     try:
         codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
     except TypeError:
-        raise TextnbError("a document has a list of labels; textnb gives each document one label") from None
+        raise TextnbError("some documents have a list of labels and some have not; give a list for each") from None
     return list(codes), np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))

@@ -86,5 +86,5 @@ def test_the_metric_decides_the_order():
 def test_copies_are_one_piece_of_evidence():
     chance, groups = np.random.default_rng(0), np.arange(1000) % 10
     few = [simulated(np.arange(10) % 2, skill, chance)[0] for skill in (0, 5)]
-    copied = [Outcomes(outcomes.labels, *(column[groups] for column in outcomes[1:])) for outcomes in few]
+    copied = [outcomes.take(groups) for outcomes in few]
     assert ranked(copied).recommended.candidate != AUTO == ranked(copied, groups=groups).recommended.candidate

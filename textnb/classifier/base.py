@@ -6,11 +6,13 @@ import threading
 import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import vstack
 from xxhash import xxh3_128
 
 from textnb.classifier import explanation
@@ -22,6 +24,7 @@ from textnb.examples import Examples, Provenance, as_examples
 from textnb.files.atomic import StrPath, locked, mode_allowed_by
 from textnb.files.hints import Hints
 from textnb.files.model_file import check_replaceable, write_model
+from textnb.label_sets import Indicator, as_lists
 from textnb.labels import Labels
 from textnb.models.memory import Memory
 from textnb.models.outcomes import Outcomes
@@ -60,7 +63,8 @@ class BaseClassifier(Predictor):
         Parameters
         ----------
         X : documents, or a `Corpus` or `Examples`, which bring their own labels
-        y : a label for each document
+        y : a label for each document. For any number each, give a list for each document, or an indicator matrix;
+            `predict` gives back the same form.
         sample_weight : a number from 0 for each document, or None for all 1
         """
         return self.fit_batches(_as_batches(X, y, sample_weight))
@@ -109,15 +113,24 @@ class BaseClassifier(Predictor):
             raise TextnbError(f"a {type(other).__name__} cannot be merged into a {self.kind} model")
         return self._update(lambda trained: trained.merged(other._trained()))
 
-    def predict(self, X: Documents) -> Array:
-        """The likeliest label of each document; in a tie, the first in `classes_`."""
+    def predict(self, X: Documents) -> Any:
+        """The likeliest label of each document; in a tie, the first in `classes_`.
+
+        With several labels a document: a list of those that pass the cut-off, the likeliest first; or an indicator
+        matrix, if it was trained on one.
+        """
         model = (trained := self._trained()).model
+        if model.multi_label:
+            chosen = vstack(list(trained.each(X, lambda part: model.chosen(model.scores(part)))), "csr")
+            if trained.indicator:
+                return trained.indicator.flags(model.labels, chosen)
+            return as_lists(model.labels.values, chosen)
         best = trained.each(X, lambda part: model.decisive(model.scores(part)).argmax(axis=1))
         predicted: Array = model.labels.array.take(np.concatenate(list(best)))
         return predicted
 
     def predict_log_proba(self, X: Documents) -> Floats:
-        return self._trained().log_probabilities(X)
+        return self._by_class(self._trained().log_probabilities(X), -np.inf)
 
     def classify(self, X: Documents, *, probabilities: bool = False, words: int = 0) -> Predictions:
         """Each document's best label, with its confidence and whether it is unsure.
@@ -133,8 +146,11 @@ class BaseClassifier(Predictor):
         def decide(part: Encoded) -> Predictions:
             scores = model.scores(part)
             logs = model.posterior(scores)
-            deciding = explanation.deciding_words(model, part, *explanation.best_two(logs), words) if words else None
-            return Predictions.of(model.labels, logs, model.unsure(part, scores), deciding, probabilities=probabilities)
+            found = Predictions.of(model.labels, logs, model.unsure(part, scores), probabilities=probabilities)
+            if words:
+                deciding = explanation.deciding_words(model, part, found.best, model.rivals(logs, found.best), words)
+                found = replace(found, words=deciding)
+            return found.with_chosen(model.chosen(scores)) if model.multi_label else found
 
         return Predictions.joined(list(trained.each(X, decide, worded=words > 0)))
 
@@ -145,7 +161,8 @@ class BaseClassifier(Predictor):
         ----------
         document : a text, a dict of fields, or a table's row
         label : the label to explain; by default the best
-        against : the label to weigh it against; by default the next best
+        against : the label to weigh it against; by default the next best. With several labels a document, a label is
+            always weighed against the documents that lack it.
         """
         trained = self._trained()
         return explanation.explain(trained.model, self._encoded(trained, document), label, against)
@@ -159,10 +176,10 @@ class BaseClassifier(Predictor):
     def outcomes(self, examples: Examples) -> Outcomes:
         model, targets = (trained := self._trained()).model, examples.targets()
         parts, count = [], 0
-        for logs in trained.each(examples.documents, lambda part: model.posterior(model.scores(part))):
-            start, count = count, count + len(logs)
+        for scores in trained.each(examples.documents, model.scores):
+            start, count = count, count + len(scores)
             if count <= len(targets):
-                parts.append(Outcomes.of(model.labels, logs, targets[start:count]))
+                parts.append(model.outcomes(scores, targets[start:count]))
         targets.check_count(count)
         return Outcomes.joined(parts)
 
@@ -175,13 +192,23 @@ class BaseClassifier(Predictor):
         return self._trained().model.labels
 
     @property
+    def multi_label(self) -> bool:
+        """Whether it gives a document any number of labels."""
+        return self._trained().model.multi_label
+
+    @property
+    def classes_(self) -> Array:
+        """Its labels; if it was trained on an indicator matrix, that of every column, in their order."""
+        return self.labels.array if (indicator := self._trained().indicator) is None else np.array(indicator.columns)
+
+    @property
     def class_count_(self) -> Floats:
         """The weight of each label's documents, in the order of `classes_`."""
-        return self._trained().memory.counts.sizes
+        return self._by_class(self._trained().memory.counts.sizes, 0.0)
 
     @property
     def class_log_prior_(self) -> Floats:
-        return self._trained().model.log_priors.copy()
+        return self._by_class(self._trained().model.log_priors.copy(), -np.inf)
 
     @property
     def calibration(self) -> "Calibration | None":
@@ -195,12 +222,12 @@ class BaseClassifier(Predictor):
         if self.kind == "table":
             return Hints((), trained.provenance.label, self.labels.names, table=True)
         text = trained.provenance.text or tuple(name or "text" for name in sorted(trained.memory.known.fields))
-        return Hints(text, trained.provenance.label, self.labels.names)
+        return Hints(text, trained.provenance.label, self.labels.names, multi_label=self.multi_label)
 
     def summary(self) -> dict[str, Any]:
         """Plain facts, as `textnb info --json` gives them: the labels' sizes, the settings, and how it was fitted."""
         memory = (trained := self._trained()).memory
-        sizes = [int(size) if size % 1 == 0 else round(size, 2) for size in self.class_count_.tolist()]
+        sizes = [int(size) if size % 1 == 0 else round(size, 2) for size in memory.counts.sizes.tolist()]
         return {
             "labels": dict(zip(self.labels.names, sizes, strict=True)),
             "documents": len(memory.fingerprints),
@@ -246,6 +273,9 @@ class BaseClassifier(Predictor):
     ) -> Self:
         """Raises ValueError unless these describe a classifier of this class."""
         encoder, model, options = cls._restored(header, tokenizer)
+        model = model.for_several_labels() if header["settings"].get("multi_label") else model
+        if model.multi_label != ("overall" in header["counts"]):
+            raise ValueError("its counts do not suit its kind of labels")
         model = model.from_saved(Memory.from_saved(header, arrays, encoder.declared), header, arrays)
         options = {**header["settings"], **options, "tokenizer": tokenizer}
         options["user_words"] = [UserWord(*entry).line() for entry in options["user_words"]] or None
@@ -253,6 +283,8 @@ class BaseClassifier(Predictor):
         classifier = cls().set_params(**{name: options[name] for name in cls._defaults().keys() - header["defaults"]})
         provenance = Provenance(tuple(header["columns"].get("text", ())), header["columns"].get("label"), (path,))
         trained = Trained(encoder, model, provenance, bool(header["updated"]))
+        if "indicator" in header:
+            trained = replace(trained, indicator=Indicator.from_json(header["indicator"]).including(model.labels))
         return classifier.adopt(trained.checked_against(dict(header["versions"])))
 
     def reading(self, document: object) -> tuple[Tokenizer, dict[str, str]]:
@@ -283,6 +315,10 @@ class BaseClassifier(Predictor):
 
     def _train(self, examples: Iterable[Examples]) -> Trained:
         return self.blank().trained(examples)
+
+    def _by_class(self, by_label: Floats, absent: float) -> Floats:
+        indicator = self._trained().indicator
+        return indicator.laid_out(self.labels, by_label, absent) if indicator else by_label
 
     def _alone(self, document: object) -> Documents:
         return [document]

@@ -8,9 +8,9 @@ import numpy as np
 
 from textnb.encoded import Encoded
 from textnb.errors import TextnbError
-from textnb.labels import Labels
+from textnb.labels import label_name
 from textnb.models.probability import odds
-from textnb.models.protocol import Model
+from textnb.models.protocol import REST, Model
 from textnb.support.arrays import Array, Floats, bounds_of
 from textnb.support.compiled import kernel
 
@@ -26,7 +26,7 @@ class Explanation:
     """Why `label` rather than `against`, in natural log odds: `prior`, the `words` and `absent` sum to `score`."""
 
     label: object
-    against: object
+    against: object  # None, with several labels a document, for the documents that lack the label
     probability: float  # of `label`, among all the labels
     score: float
     prior: float
@@ -34,6 +34,12 @@ class Explanation:
     absent: float | None  # what the vocabulary's other words add by being absent, where the model counts that
     unknown: tuple[str, ...]  # words that training never saw; they are ignored, though auto may know their pieces
     unsure: bool
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """The names of `label` and of what it is weighed against."""
+        name = label_name(self.label)
+        return name, f"not {name}" if self.against is None else label_name(self.against)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"words": [word._asdict() for word in self.words]}
@@ -44,16 +50,16 @@ def explain(model: Model, encoded: Encoded, label: object, against: object) -> E
     assert encoded.wording
     scores = model.scores(encoded)
     logs = model.posterior(scores)[0]
-    first, second = _contrasted(model.labels, logs, label, against)
+    first, second = _contrasted(model, logs, label, against)
     found = model.terms(encoded, np.array([first]), np.array([second]))
     terms, namer = encoded.wording.worded(found.terms)
     order = np.argsort(-np.abs(terms.weights), kind="stable")
     columns = namer(terms.features[order]), terms.occurrences[order].tolist(), terms.weights[order].tolist()
     return Explanation(
         label=model.labels.values[first],
-        against=model.labels.values[second],
+        against=None if second == REST else model.labels.values[second],
         probability=float(np.exp(logs[first])),
-        score=float(odds(logs[first], logs[second])),
+        score=float(scores[0, first] if second == REST else odds(logs[first], logs[second])),
         prior=float(found.priors[0]),
         words=tuple(map(Contribution, *columns)),
         absent=None if found.absent is None else float(found.absent[0]),
@@ -75,19 +81,14 @@ def deciding_words(model: Model, encoded: Encoded, labels: Array, against: Array
     return [", ".join(names[start:end]) for start, end in pairwise(bounds.tolist())]
 
 
-def best_two(log_probabilities: Floats) -> tuple[Array, Array]:
-    """For each document, the places of its best label and of the next."""
-    best, others = log_probabilities.argmax(axis=1), np.maximum(log_probabilities, np.finfo(float).min)
-    others[np.arange(len(best)), best] = -np.inf
-    return best, others.argmax(axis=1)
-
-
-def _contrasted(labels: Labels, log_probabilities: Floats, label: object, against: object) -> tuple[int, int]:
+def _contrasted(model: Model, log_probabilities: Floats, label: object, against: object) -> tuple[int, int]:
     """The places of the two labels to weigh. By default, the best against the next."""
-    ranked = np.argsort(-log_probabilities, kind="stable").tolist()
+    if model.multi_label and against is not None:
+        raise TextnbError("with several labels a document, each is weighed against the rest; leave out --against")
+    labels, ranked = model.labels, np.argsort(-log_probabilities, kind="stable").tolist()
     first, second = (None if given is None else int(labels.places([given])[0]) for given in (label, against))
     first = next(place for place in ranked if place != second) if first is None else first
-    second = next(place for place in ranked if place != first) if second is None else second
+    second = int(model.rivals(log_probabilities[None], np.array([first]))[0]) if second is None else second
     if first == second:
         raise TextnbError(f"a label cannot be explained against itself; choose another than {labels.names[first]!r}")
     return first, second

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ import numpy as np
 from textnb.encoded import Encoded, Encoder, Result
 from textnb.errors import TextnbError
 from textnb.examples import Examples, Origin, Provenance
+from textnb.label_sets import Indicator, are_label_sets
 from textnb.models import fingerprints as prints
 from textnb.models.counting import Counted, blank_known, count
 from textnb.models.memory import Memory
-from textnb.models.predictor import require_two_labels
 from textnb.models.protocol import Change, ChangeKind, Model
 from textnb.support.arrays import Array, Floats
 from textnb.support.frames import Documents
@@ -31,15 +32,23 @@ class Trained:
     provenance: Provenance = Provenance()  # noqa: RUF009 - it is a tuple
     updated: bool = False  # since it was trained, so that training again would not restore it
     outdated: Mapping[str, str] | None = None  # the versions of the data that cut its words, if ours cut them otherwise
+    indicator: Indicator | None = None  # the form of its labels, if they were given as a matrix
 
     @property
     def memory(self) -> Memory:
         return self.model.memory
 
     def trained(self, examples: Iterable[Examples]) -> "Trained":
-        """What these settings make of the examples alone."""
-        counted, provenance = self._counted(examples, "train")
-        return replace(self, model=counted.trained(self.model), provenance=provenance)
+        """What these settings make of the examples alone. The first say whether a document may have several labels."""
+        blank, examples = self, iter(examples)
+        if first := next(examples, None):
+            first = replace(first, labels=list(first.labels)) if isinstance(first.labels, Iterator) else first
+            examples = chain(iter([first]), examples)  # which lets go of the first once it is counted
+            if are_label_sets(first.labels):
+                blank = replace(self, model=self.model.for_several_labels(), indicator=Indicator.of(first.labels))
+            del first
+        counted, provenance = blank._counted(examples, "train")
+        return replace(blank, model=counted.trained(blank.model), provenance=provenance)
 
     def imitating(self, guesses: Iterable[Examples]) -> "Trained":
         """Trained on a machine's labels alone. For want of others a blend is fitted to them, but never judged."""
@@ -67,6 +76,8 @@ class Trained:
 
     def merged(self, other: "Trained") -> "Trained":
         self._require_changeable()
+        if self.model.multi_label != other.model.multi_label:
+            raise TextnbError("only one of the models gives several labels a document; train both with --multi-label")
         if self.encoder.tokenizer.rules != other.encoder.tokenizer.rules:
             return self._modernised().merged(other._modernised())
         ours, theirs = self.settings(), other.settings()
@@ -100,7 +111,7 @@ class Trained:
         self, documents: Documents, work: Callable[[Encoded], Result], *, worded: bool = False
     ) -> Iterator[Result]:
         """The work on each part of the documents, on threads. There is at least one part."""
-        require_two_labels(self.model.labels)
+        self.model.require_enough_labels()
         most_rows = self.model.rows_at_once(with_terms=worded)
         return self.encoder.each(documents, self.memory.known, work, most_rows=most_rows, worded=worded)
 
@@ -116,6 +127,8 @@ class Trained:
         columns = {"text": list(self.provenance.text), "label": self.provenance.label}
         header = {"settings": self.settings(), "columns": columns, "updated": self.updated}
         header["versions"] = self.outdated or self._dependence()
+        if self.indicator:
+            header["indicator"] = self.indicator.to_json()
         return header | self.encoder.to_saved() | memory | model, memory_arrays | model_arrays
 
     def checked_against(self, versions: Mapping[str, str]) -> "Trained":
@@ -147,7 +160,9 @@ class Trained:
         return count(map(noted, examples), self.encoder, self.model, kind, self.memory.known.fields), provenance
 
     def _changed(self, memory: Memory, change: Change, provenance: Provenance) -> "Trained":
-        return replace(self, model=self.model.fitted(memory, change), provenance=provenance, updated=True)
+        model = self.model.fitted(memory, change)
+        indicator = self.indicator and self.indicator.including(model.labels)
+        return replace(self, model=model, provenance=provenance, updated=True, indicator=indicator)
 
     def _require_changeable(self) -> None:
         if reason := self.model.why_fixed or self.encoder.why_fixed:

@@ -1,12 +1,13 @@
 """Which labels are probably wrong, and which documents are there twice?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from textnb.classifier.explanation import deciding_words
 from textnb.errors import TextnbError
+from textnb.evaluation.doubts import Doubts
 from textnb.evaluation.metrics import Measures
 from textnb.evaluation.tables import listed
 from textnb.evaluation.trial import small_labels
@@ -15,13 +16,13 @@ from textnb.files.atomic import StrPath
 from textnb.files.corpus import Corpus, as_corpus, names_files
 from textnb.files.held import Held
 from textnb.files.hints import Hints
-from textnb.labels import encode_labels
+from textnb.label_sets import LABEL_JOINER
+from textnb.labels import label_name
 from textnb.models import fingerprints as prints
 from textnb.models.blend.model import BlendModel
 from textnb.models.counting import EncodedExamples
 from textnb.models.folds import Folds
 from textnb.models.outcomes import Outcomes
-from textnb.models.predictor import require_two_labels
 from textnb.models.protocol import Change, Model
 from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.frames import Column, Documents
@@ -40,6 +41,9 @@ _SHORT_BYTES, _FEW_LABELS = 500, 5
 
 class Suspect(NamedTuple):
     """A row for which another label is likelier.
+
+    With several labels a document, `label` and `suggested` are lists, and the probabilities are of the one label
+    that is most plainly missing or out of place.
 
     Attributes
     ----------
@@ -150,31 +154,43 @@ def audit(
     shelf = Shelf(list(chunks(documents)))
     # Long documents have words enough. Pairs then matter for opinions, which have few labels, but not for topics.
     short = shelf.byte_count() < _SHORT_BYTES * len(shelf)
-    pairs = short or len(encode_labels(labels)[0]) <= _FEW_LABELS
+    pairs = short or len(Examples(shelf, labels).targets().labels) <= _FEW_LABELS
     encoder = TextEncoder(Extractor(Tokenizer.from_options(**token_options), pieces=short, pairs=pairs), likeness=True)
     corpus = EncodedExamples.of([Examples(shelf, labels)], encoder)
-    require_two_labels(corpus.targets.labels)
-    blank = BlendModel(name="auto", quick=True)
+    blank: Model = BlendModel(name="auto", quick=True)
+    blank = blank.for_several_labels() if corpus.targets.multi_label else blank
     model = corpus.counted(blank).trained(blank)
+    model.require_enough_labels()
     folds = Folds.of(corpus, count=_FOLDS)
     found = model.held_out(folds).outcomes
     too_small = _too_small(folds, found)
-    probabilities = np.where(too_small[found.truth], np.nan, found.truth_probability)
-    doubted = np.flatnonzero(probabilities < found.confidence)
-    rows = doubted[np.argsort(found.truth_probability[doubted], kind="stable")][:top]
-    _, truth, suggested, confidence, probability, _ = found.take(rows)
-    columns = rows, found.labels.array[truth], found.labels.array[suggested], probability, confidence
-    words = _words(model, encoder, corpus[rows], [shelf[row] for row in rows], suggested)
-    suspects = tuple(map(Suspect, *(column.tolist() for column in columns), words))
+    doubts = Doubts.of(found, too_small)
+    doubted, probabilities = np.flatnonzero(doubts.is_doubted), doubts.probabilities
+    rows = doubted[np.argsort(probabilities[doubted], kind="stable")][:top]
+    suggested = replace(corpus.targets, labels=found.labels, matrix=doubts.suggested)
+    columns = rows.tolist(), corpus.targets[rows].as_given(), suggested[rows].as_given()
+    texts = [shelf[row] for row in rows]
+    words = _words(model, encoder, corpus[rows], texts, doubts.favoured[rows], doubts.against[rows])
+    suspects = tuple(map(Suspect, *columns, probabilities[rows].tolist(), doubts.confidence[rows].tolist(), words))
     overlaps = () if test is None else _overlaps(corpus, Extractor(encoder.extractor.tokenizer), test)
     findings = len(doubted), suspects, found.labels.take(too_small).names, _conflicts(corpus), overlaps
     return Audit(len(corpus), *findings, probabilities, shelf, (ours, theirs))
+
+
+def shown(label: object) -> str:
+    """A label, or a list of them, on one line."""
+    if isinstance(label, list):
+        return LABEL_JOINER.join(map(label_name, label)) or "(none)"
+    return label_name(label)
 
 
 def _too_small(folds: Folds, found: Outcomes) -> Flags:
     """Marks the labels that cannot be judged. That is all of them if the model does no better than guessing."""
     small = small_labels(folds, _LEAST_TO_JUDGE)
     distinct = found.take(np.unique(folds.families, return_index=True)[1])
+    if distinct.sets:
+        by_guessing = distinct.sets.truth.mean(axis=0).max()
+        return small | (distinct.best_is_right.mean() <= by_guessing < 0.5)
     distinct = distinct.take(np.flatnonzero(~small[distinct.truth]))
     judged = np.count_nonzero(~small)
     if judged < 2 or Measures.of(distinct, None).balanced_accuracy <= 1 / judged:
@@ -183,7 +199,7 @@ def _too_small(folds: Folds, found: Outcomes) -> Flags:
 
 
 def _words(
-    model: Model, encoder: TextEncoder, suspects: EncodedExamples, documents: Documents, suggested: Array
+    model: Model, encoder: TextEncoder, suspects: EncodedExamples, documents: Documents, favoured: Array, against: Array
 ) -> list[str]:
     """By a model without the suspects, whose own words would otherwise vouch for them."""
     if not len(suspects):
@@ -195,13 +211,13 @@ def _words(
     for chunk in chunks(documents):
         encoded = encoder.encode(chunk, model.memory.vocabulary, worded=True)
         span = slice(len(words), len(words) + len(encoded))
-        words += deciding_words(model, encoded, suggested[span], suspects.targets.codes[span], _WORDS)
+        words += deciding_words(model, encoded, favoured[span], against[span], _WORDS)
     return words
 
 
 def _conflicts(corpus: EncodedExamples) -> tuple[Copies, ...]:
     order = np.argsort(corpus.encoded.fingerprints)
-    fingerprints, codes = corpus.encoded.fingerprints[order], corpus.targets.codes[order]
+    fingerprints, codes = corpus.encoded.fingerprints[order], prints.of_labels(corpus.targets)[order]
     differing = fingerprints[1:][(fingerprints[1:] == fingerprints[:-1]) & (codes[1:] != codes[:-1])]
     return tuple(_copies(corpus, rows) for rows in _rows_by_text(corpus.encoded.fingerprints, differing).values())
 
@@ -222,4 +238,4 @@ def _rows_by_text(fingerprints: Array, wanted: Array) -> dict[int, list[int]]:
 
 
 def _copies(corpus: EncodedExamples, rows: list[int]) -> Copies:
-    return Copies(tuple(rows), tuple(corpus.targets.labels.array[corpus.targets.codes[rows]].tolist()))
+    return Copies(tuple(rows), tuple(corpus.targets[np.array(rows)].as_given()))

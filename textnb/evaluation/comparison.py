@@ -72,7 +72,7 @@ class Comparison:
     @cached
     def disagreements(self) -> Disagreements | None:
         outcomes = {result.candidate: result.outcomes for result in self.results}
-        if self.trial is None or not outcomes.keys() >= set(TEXTBOOK):
+        if self.trial is None or self.best.evaluation.multi_label or not outcomes.keys() >= set(TEXTBOOK):
             return None
         return Disagreements.of(self.trial, *(outcomes[candidate] for candidate in TEXTBOOK))
 
@@ -140,7 +140,7 @@ def compare(
     test: tuple[Documents, Column] | Corpus | None = None,
     models: Sequence[str] | None = None,
     alphas: Sequence[float] = (1.0, 0.1, 0.01),
-    metric: str = "accuracy",
+    metric: str | None = None,
     **options: Any,
 ) -> Comparison:
     """Rank models, smoothing values and features on held-out documents, and recommend one.
@@ -155,7 +155,8 @@ def compare(
     test : (documents, labels) or a `Corpus` to measure on, in place of cross-validation
     models : the names of those to try; by default all that suit the documents, but "hybrid"
     alphas : the smoothing values to try
-    metric : "accuracy", "balanced-accuracy", "macro-f1", "log-loss" or, with two labels, "roc-auc"
+    metric : "accuracy", "balanced-accuracy", "micro-f1", "macro-f1", "log-loss" or, with two labels, "roc-auc". The
+        default is accuracy or, with several labels a document, micro-F1.
     **options : those of `Classifier` or of `TableClassifier`. Words, words with pairs and words with pieces are all
         tried, unless `ngrams` or `pieces` is given.
 
@@ -169,7 +170,7 @@ def compare(
         raise TextnbError("there is nothing to compare; give at least one model and one alpha")
     if len({model in TABLE_MODELS for model in models or ()}) > 1:
         raise TextnbError("models of text and of tables read different columns; compare one kind at a time")
-    if metric not in CREDITS:
+    if metric is not None and metric not in CREDITS:
         raise TextnbError(f"there is no metric {metric!r}; choose from {', '.join(CREDITS)}")
     corpus = as_corpus(documents) if labels is None and names_files(documents) else None
     if corpus:
@@ -201,6 +202,7 @@ def compare(
     def untrained(candidate: Candidate) -> BaseClassifier:
         return (TableClassifier if is_table else Classifier)(**candidate.options, **options)
 
+    metric = metric or ("micro-f1" if trial.train.targets.multi_label else "accuracy")
     ranking = Ranking.of(attempts, trial.families, metric, default)
     if not tested:  # new documents will bring unknown labels about as often as these brought lone ones
         ranking = replace(

@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from textnb.evaluation.metrics import micro_f1
 from textnb.evaluation.ranking import Candidate
 from textnb.evaluation.trial import Split, TextTrial
 from textnb.models.counting import EncodedExamples
 from textnb.models.counts import Counts
 from textnb.models.events.binarized import presence
+from textnb.models.outcomes import Outcomes
 from textnb.support.arrays import Floats
+from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import in_order
 
 ALPHAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -23,12 +26,12 @@ _ENOUGH_HELD_OUT = 2000
 
 class Curve(NamedTuple):
     x: Sequence[float]
-    accuracy: dict[str, list[float]]  # by model
+    accuracy: dict[str, list[float]]  # by model; with several labels a document, micro-F1
 
 
 def by_smoothing(trial: TextTrial, models: Sequence[str]) -> Curve:
     attempts = trial.attempts_of(Candidate(model, alpha, 1) for model in models for alpha in ALPHAS)
-    found = {attempt.candidate: float(attempt.outcomes.right.mean()) for attempt in attempts}
+    found = {attempt.candidate: micro_f1(attempt.outcomes) for attempt in attempts}
     return Curve(ALPHAS, {model: [found[Candidate(model, alpha, 1)] for alpha in ALPHAS] for model in models})
 
 
@@ -74,15 +77,18 @@ def _splits(trial: TextTrial, candidate: Candidate) -> list[Split]:
 
 def _accuracy(trial: TextTrial, model: str, splits: Iterable[Split]) -> float:
     blank = trial.model(Candidate.textbook(model))
-    right = [test.outcomes(trial.counted(train, blank).trained(blank)).right for train, test in splits]
-    return float(np.concatenate(right).mean())
+    parts = [test.outcomes(trial.counted(train, blank).trained(blank)) for train, test in splits]
+    return micro_f1(Outcomes.joined(parts))
 
 
 def _information(examples: EncodedExamples) -> Floats:
     """The mutual information of each word's presence with the label, up to a constant and a factor."""
     counts = Counts.tally(presence(examples.encoded.words), examples.targets)
-    cells, with_word = counts.cells.astype(float), counts.cells.sum(axis=1)
+    cells, with_word = counts.cells.astype(float), counts.disjoint.cells.sum(axis=1)
     having, in_label = cells.data, counts.documents[cells.indices]
+    if counts.overall:  # summed over the labels, where the word and the label meet
+        cells.data = having * np.log(having * len(examples) / in_label / with_word[row_of_each_entry(cells)])
+        return np.asarray(cells.sum(axis=1))
     cells.data = xlogy(having, having) + xlogy(in_label - having, in_label - having) - xlogy(in_label, in_label)
     without = len(examples) - with_word
     information: Floats = cells.sum(axis=1) - xlogy(with_word, with_word) - xlogy(without, without)

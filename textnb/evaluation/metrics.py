@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from textnb.models.outcomes import Outcomes
+from textnb.models.outcomes import NO_LABEL, Outcomes
 from textnb.support.arrays import Array, Floats
+from textnb.support.sparse import row_of_each_entry
 
 BINS = 15
 FALSE_POSITIVE_RATE = 0.01
@@ -52,6 +53,9 @@ class Measures:
     ece : expected calibration error, the mean gap between confidence and accuracy in 15 equal bins
     positive, roc_auc, caught : with two labels, the one to be caught, the area under the ROC curve, and the recall
         at 1% false positives; otherwise None
+    micro_f1 : the F1 of all the labels together, and
+    precision_at_1 : how often the likeliest label is true. With one label a document, both are the accuracy. With
+        several, `accuracy` counts the documents that got just their true labels, and `ece` is of the likeliest label.
     outcomes : the true label, the predicted one and the confidence of each document
     """
 
@@ -65,6 +69,8 @@ class Measures:
     positive: str | None
     roc_auc: float | None
     caught: float | None
+    micro_f1: float
+    precision_at_1: float
     outcomes: Outcomes = field(repr=False)
 
     @classmethod
@@ -76,14 +82,20 @@ class Measures:
             count,
             accuracy,
             wilson_interval(accuracy, independent) if independent else None,
-            float(np.mean(hits[true > 0] / true[true > 0])),
-            float(np.mean(2 * hits[true + given > 0] / (true + given)[true + given > 0])),
+            _mean(hits[true > 0] / true[true > 0]),
+            _mean(2 * hits[true + given > 0] / (true + given)[true + given > 0]),
             float(-log_likelihoods(outcomes).mean()),
             sum(part.documents * abs(part.confidence - part.accuracy) for part in _reliability(outcomes)) / count,
             *_detection(outcomes),
+            micro_f1(outcomes),
+            float(outcomes.best_is_right.mean()),
             outcomes,
             **more,
         )
+
+    @property
+    def multi_label(self) -> bool:
+        return self.outcomes.sets is not None
 
     @property
     def labels(self) -> dict[str, LabelScores]:
@@ -103,13 +115,13 @@ class Measures:
     def confusion(self) -> Array:
         """True labels by predicted labels, in the order of `labels`. With thousands of labels, use `mistakes`."""
         matrix = np.zeros((len(self.outcomes.labels),) * 2, np.int64)
-        np.add.at(matrix, (self.outcomes.truth, self.outcomes.predicted), 1)
+        np.add.at(matrix, _matched(self.outcomes), 1)
         return matrix
 
     @property
     def mistakes(self) -> list[Mistake]:
         """Each pair of labels that was confused, the commonest first."""
-        labels, truth, predicted, *_ = self.outcomes
+        labels, (truth, predicted) = self.outcomes.labels, _matched(self.outcomes)
         pairs, counts = np.unique(np.column_stack([truth, predicted])[truth != predicted], axis=0, return_counts=True)
         names = labels.names
         found = [Mistake(names[true], names[given], int(n)) for (true, given), n in zip(pairs, counts, strict=True)]
@@ -127,6 +139,20 @@ class Measures:
             "mistakes": [mistake._asdict() for mistake in self.mistakes],
             "reliability": [asdict(part) for part in self.reliability],
         }
+
+
+def f1_parts(outcomes: Outcomes) -> tuple[Array, Array]:
+    """For each document, its right labels, and the mean number of its true and its given ones."""
+    if outcomes.sets is None:
+        return outcomes.right.astype(int), np.ones(len(outcomes.truth))
+    true, given, hits = (np.diff(marks.indptr) for marks in (*outcomes.sets[:2], outcomes.sets.hits()))
+    return hits, (true + given) / 2
+
+
+def micro_f1(outcomes: Outcomes) -> float:
+    """With one label a document, this is the accuracy."""
+    hits, mentions = f1_parts(outcomes)
+    return float(hits.sum() / max(mentions.sum(), 0.5))
 
 
 def log_likelihoods(outcomes: Outcomes) -> Floats:
@@ -150,20 +176,46 @@ def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
+def _mean(shares: Floats) -> float:
+    return float(shares.mean()) if len(shares) else 0.0
+
+
+def _matched(outcomes: Outcomes) -> tuple[Array, Array]:
+    """True labels, each beside the one that it was taken for.
+
+    With several a document, a right label stands beside itself, and a missed one beside the first that is wrong.
+    """
+    if outcomes.sets is None:
+        return outcomes.truth, outcomes.predicted
+    hits = outcomes.sets.hits()
+    missed, wrong = (marks.astype(bool) > hits for marks in outcomes.sets[:2])
+    instead = np.where(np.diff(wrong.indptr) > 0, np.append(wrong.indices, NO_LABEL)[wrong.indptr[:-1]], NO_LABEL)
+    instead = instead[row_of_each_entry(missed)]
+    was_taken = instead != NO_LABEL
+    return np.append(hits.indices, missed.indices[was_taken]), np.append(hits.indices, instead[was_taken])
+
+
 def _by_label(outcomes: Outcomes) -> list[Array]:
     """How often each label is rightly given, true, and given."""
-    labels, truth, predicted, *_ = outcomes
-    return [np.bincount(codes, minlength=len(labels)) for codes in (truth[outcomes.right], truth, predicted)]
+    if outcomes.sets is None:
+        mentions = [outcomes.truth[outcomes.right], outcomes.truth, outcomes.predicted]
+    else:
+        mentions = [marks.indices for marks in (outcomes.sets.hits(), *outcomes.sets[:2])]
+    return [np.bincount(codes, minlength=len(outcomes.labels)) for codes in mentions]
 
 
 def _reliability(outcomes: Outcomes) -> tuple[Bin, ...]:
     places = np.minimum((outcomes.confidence * BINS).astype(np.intp), BINS - 1)
-    sums = (np.bincount(places, weights, BINS).tolist() for weights in (None, outcomes.confidence, outcomes.right))
+    sums = (
+        np.bincount(places, weights, BINS).tolist() for weights in (None, outcomes.confidence, outcomes.best_is_right)
+    )
     return tuple(Bin(count, sure / count, hits / count) for count, sure, hits in zip(*sums, strict=True) if count)
 
 
 def _detection(outcomes: Outcomes) -> tuple[str | None, float | None, float | None]:
     """The label to catch is one with a name like `spam`, or else the rarer."""
+    if outcomes.sets:
+        return None, None, None
     sizes, names = np.bincount(outcomes.truth, minlength=2), outcomes.labels.names
     if len(names) != 2 or not sizes.all():
         return None, None, None

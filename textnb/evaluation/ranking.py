@@ -5,12 +5,14 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textnb.evaluation import luck
-from textnb.evaluation.metrics import Measures, log_likelihoods
+from textnb.evaluation.metrics import Measures, f1_parts, log_likelihoods, micro_f1
+from textnb.labels import Labels
 from textnb.models.catalogue import EVENT_MODELS
-from textnb.models.outcomes import Outcomes
-from textnb.support.arrays import Array
+from textnb.models.outcomes import NO_LABEL, LabelSets, Outcomes
+from textnb.support.arrays import Array, Matrix
 
 SIGNIFICANCE = 0.05
 
@@ -127,15 +129,20 @@ class Ranking:
         else:
             usual = candidates.index(default)
             chosen = next((place for place in range(usual) if clearly_ahead(credits[place] - credits[usual])), usual)
-        expected = results[chosen].evaluation.accuracy
+        expected = results[chosen].evaluation.micro_f1
         if candidates[chosen] != default:
-            right = np.array([np.bincount(groups, result.outcomes.right) for result in results])
-            expected = min(expected, luck.winners_accuracy(credits, right, sizes))
+            parts = np.array([[np.bincount(groups, part) for part in f1_parts(it.outcomes)] for it in results])
+            expected = min(expected, luck.winners_accuracy(credits, parts[:, 0], parts[:, 1]))
         guesses = _guesses(results[0].outcomes)
-        baseline, beats = float(guesses.right.mean()), clearly_ahead(credits[0] - credits_of(guesses))
+        baseline, beats = micro_f1(guesses), clearly_ahead(credits[0] - credits_of(guesses))
         if not beats:
             expected = min(expected, baseline)
         return cls(results, metric, default, results[chosen], baseline, beats, expected)
+
+    @property
+    def headline(self) -> str:
+        """What `baseline` and `expected_accuracy` are in."""
+        return "micro-F1" if self.recommended.evaluation.multi_label else "accuracy"
 
     def leaders(self) -> dict[str, Result]:
         """The recommended candidate, and then each other model at its best."""
@@ -156,11 +163,26 @@ class Ranking:
             reason = f"no other is ahead of it in {self.metric} by more than luck"
         else:
             reason = f"it is ahead of {self.default} in {self.metric} by more than luck"
-        return f"Use {choice}: {reason}. Expect about {self.expected_accuracy:.1%} right on more documents like these."
+        expected = f"{self.expected_accuracy:.1%} {'right' if self.headline == 'accuracy' else self.headline}"
+        return f"Use {choice}: {reason}. Expect about {expected} on more documents like these."
 
 
 def _guesses(outcomes: Outcomes) -> Outcomes:
     """What a model that knows only each label's share would say of the same documents."""
+    if outcomes.sets:
+        return _guessed_sets(outcomes.labels, outcomes.sets.truth)
     truth = outcomes.truth
     shares, ones = np.bincount(truth) / len(truth), np.ones_like(truth)
     return Outcomes(outcomes.labels, truth, ones * shares.argmax(), ones * shares.max(), shares[truth], ones * 0.0)
+
+
+def _guessed_sets(labels: Labels, truth: Matrix) -> Outcomes:
+    """It gives the commonest label, and any other that most documents have."""
+    count = truth.shape[0]
+    shares, ones = (truth.sum(axis=0) + 0.5) / (count + 1), np.ones(count)
+    best, given = shares.argmax(), np.flatnonzero((shares > 0.5) | (shares == shares.max()))
+    parts = np.tile(shares[given], count), np.tile(given, count), np.arange(count + 1) * len(given)
+    probabilities = np.exp(np.log1p(-shares).sum() + truth @ np.log(shares / (1 - shares)))
+    true_best = np.where(truth[:, [best]].toarray().ravel(), best, NO_LABEL)
+    sets = LabelSets(truth, csr_array(parts, shape=truth.shape), csr_array(truth * shares))
+    return Outcomes(labels, true_best, np.full(count, best), ones * shares[best], probabilities, ones * 0, sets)

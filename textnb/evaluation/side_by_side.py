@@ -35,7 +35,8 @@ class SideBySide:
             [document] = next(iter(classifiers.values())).parse_lines([document])
         own = {name: classifier.explain(document) for name, classifier in classifiers.items()}
         first = next(iter(own.values()))
-        against = next((other.label for other in own.values() if other.label != first.label), first.against)
+        rivals = (other.label for other in own.values() if other.label != first.label)
+        against = None if first.against is None else next(rivals, first.against)
         return cls(
             tuple(words_in_order(next(iter(classifiers.values())), document)),
             {name: each.explain(document, label=first.label, against=against) for name, each in classifiers.items()},
@@ -44,7 +45,7 @@ class SideBySide:
 
     def blocks(self) -> list[Block]:
         first = next(iter(self.explanations.values()))
-        sides = f"+ favours {label_name(first.label)}, - favours {label_name(first.against)}"
+        sides = "+ favours {}, - favours {}".format(*first.sides)
         lessons = [f"{name}: {_LESSONS[name]}." for name in self.explanations]
         return [f"The text word by word, in log odds with alpha 1 ({sides}):", self.table(), "", *lessons]
 

@@ -13,6 +13,7 @@ _MISTAKES_LISTED, _NAMES_LISTED = 20, 10
 _WIDTH = 80
 _CAUGHT = f"caught at {FALSE_POSITIVE_RATE:.0%} FP"
 _METRIC_HEADINGS = {"balanced-accuracy": "mean recall", "macro-f1": "macro-F1", "roc-auc": "ROC area"}
+_SET_HEADINGS = {"accuracy": "all labels right", "balanced-accuracy": "mean recall"}
 
 
 class Table(NamedTuple):
@@ -56,6 +57,8 @@ def ranking_table(ranking: Ranking, results: Iterable[Result], *, brief: bool = 
         row = {"model": model, "features": result.candidate.features, "alpha": "" if alpha is None else f"{alpha:g}"}
         figures = _figures(result.evaluation) | {"time": f"{result.seconds:.2f}s"}
         shown = ["accuracy", "95% interval", _METRIC_HEADINGS.get(ranking.metric, "log loss")] if brief else figures
+        if brief and result.evaluation.multi_label:
+            shown = ["micro-F1", "macro-F1", _SET_HEADINGS.get(ranking.metric, "log loss")]
         gap = "best" if result is ranking.results[0] else "real" if result.worse else "noise"
         rows.append(row | {name: figures[name] for name in shown} | {"gap to best": gap})
     header = [name for name in rows[0] if any(row[name] for row in rows)]
@@ -68,18 +71,18 @@ def grid_table(ranking: Ranking) -> Table:
     for result in ranking.results:
         if (candidate := result.candidate).alpha is not None:
             accuracies = rows.setdefault((candidate.features, candidate.alpha), {})
-            accuracies[candidate.model] = _percent(result.evaluation.accuracy)
+            accuracies[candidate.model] = _percent(result.evaluation.micro_f1)
     models = sorted({model for row in rows.values() for model in row})
     lines = [
         [f"{features} alpha {alpha:g}".strip(), *(row.get(model, "") for model in models)]
         for (features, alpha), row in sorted(rows.items())
     ]
-    return Table(["accuracy with", *models], lines)
+    return Table([f"{ranking.headline} with", *models], lines)
 
 
 def headline_table(measures: Measures) -> Table:
     figures = _figures(measures)
-    if interval := figures.pop("95% interval"):
+    if interval := figures.pop("95% interval", ""):
         figures["accuracy"] += f" (95% interval {interval})"
     spelt_out = {
         "ECE": "calibration error",
@@ -112,6 +115,16 @@ def confusion_table(measures: Measures) -> Table:
 
 def _figures(measures: Measures) -> dict[str, str]:
     """By their headings. One that does not apply is blank."""
+    if measures.multi_label:
+        return {
+            "micro-F1": _percent(measures.micro_f1),
+            "macro-F1": _percent(measures.macro_f1),
+            "precision at 1": _percent(measures.precision_at_1),
+            "all labels right": _percent(measures.accuracy),
+            "mean recall": _percent(measures.balanced_accuracy),
+            "log loss": f"{measures.log_loss:.3f}",
+            "ECE": f"{measures.ece:.3f}",
+        }
     return {
         "accuracy": _percent(measures.accuracy),
         "95% interval": "-".join(f"{100 * end:.1f}" for end in measures.accuracy_interval or ()),

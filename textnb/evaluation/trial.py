@@ -21,6 +21,7 @@ from textnb.models.probability import Priors, by_label
 from textnb.models.protocol import Model
 from textnb.support.arrays import Array, Flags
 from textnb.support.frames import named_columns
+from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import cached, in_order
 from textnb.text.documents import Shelf, chunks
 from textnb.text.encoder import TextEncoder
@@ -38,8 +39,15 @@ _MOST_SCORES = 2_500_000  # documents × labels
 def small_labels(folds: Folds, least: int) -> Flags:
     """Marks the labels that have fewer than `least` different documents, too few to learn once one is held out."""
     targets, family = folds.examples.targets, np.unique(folds.families, return_inverse=True)[1]
-    pairs = np.unique(family * len(targets.labels) + targets.codes)
+    pairs = np.unique(family[row_of_each_entry(targets.matrix)] * len(targets.labels) + targets.matrix.indices)
     return np.bincount(pairs % len(targets.labels), minlength=len(targets.labels)) < least
+
+
+def _judgeable(folds: Folds, too_small: Flags) -> Array:
+    """The judged rows, but for those that have only labels that are too small."""
+    marks = folds.examples.targets.matrix[folds.judged]
+    rows: Array = folds.judged[(marks @ ~too_small) | (np.diff(marks.indptr) == 0)]
+    return rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,11 +60,13 @@ class Trial:
     @classmethod
     def of(cls, train: EncodedExamples, test: EncodedExamples | None, families: Array | None, **more: Any) -> Self:
         """`families` are by default the groups of near-copies."""
-        require_two_labels(train.targets.labels)
+        least_labels = 1 if train.targets.multi_label and len(train.targets.labels) else 2
+        if least_labels == 2:
+            require_two_labels(train.targets.labels)
         most = min(MOST_JUDGED, max(_MOST_SCORES // len(train.targets.labels), 1_000))
         folds = Folds.of(train, most=most, families=families)
         too_small = small_labels(folds, 2 if test is None else 0)
-        if np.count_nonzero(~too_small) < 2 or too_small[train.targets.codes[folds.judged]].all():
+        if np.count_nonzero(~too_small) < least_labels or not len(_judgeable(folds, too_small)):
             raise TextnbError(
                 "there are too few different documents to judge: two labels need at least two each, not counting "
                 "copies; add more, or give test data"
@@ -76,7 +86,7 @@ class Trial:
         """Those of `judged` that are scored."""
         if self.test:
             return np.arange(len(self.test))
-        return self.folds.judged[~self.too_small[self.train.targets.codes[self.folds.judged]]]
+        return _judgeable(self.folds, self.too_small)
 
     @cached
     def families(self) -> Array:
@@ -136,7 +146,8 @@ class TextTrial(Trial):
     priors: Priors = None
 
     def model(self, candidate: Candidate) -> Model:
-        return text_model(candidate.model, candidate.alpha, self.priors)
+        model = text_model(candidate.model, candidate.alpha, self.priors)
+        return model.for_several_labels() if self.train.targets.multi_label else model
 
     def with_features_of(self, candidate: Candidate) -> Self:
         train = self.train.only(np.isin(self.train.known.vocabulary.kinds(), _kinds(candidate)))

@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection
 
 from textnb.labels import plain_name
-
-LABEL_JOINER = "|"  # in what textnb writes
+from textnb.label_sets import LABEL_JOINER
 
 _USUAL = (
     re.escape(LABEL_JOINER),

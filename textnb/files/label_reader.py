@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from textnb.errors import TextnbError
 from textnb.examples import Origin
 from textnb.files.batch import Batch
-from textnb.files.joined import LABEL_JOINER, joiner_of, parts_of
+from textnb.files.joined import joiner_of, parts_of
+from textnb.label_sets import LABEL_JOINER
 from textnb.files.label_cells import (
     FLAG_OFF,
     FLAG_ON,

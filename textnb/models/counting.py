@@ -44,6 +44,8 @@ class Counted(NamedTuple):
     def trained(self, model: Model) -> Model:
         """The model of these documents alone."""
         if not self.memory.counts.documents.any():
+            if self.memory.counts.disjoint.documents.any():
+                raise TextnbError("no document has a label, so there is nothing to learn")
             reason = "every sample weight is zero" if len(self.arrivals) else "there are no documents"
             raise TextnbError(f"{reason}, so there is nothing to learn")
         memory = self.memory.trimmed(self.kept)
@@ -112,11 +114,9 @@ class EncodedExamples:
         """How a fitted model does on these documents."""
         encoded, step = self.in_columns_of(model.memory.vocabulary).encoded, model.rows_at_once(with_terms=False)
         if len(self) <= step:
-            return Outcomes.of(model.labels, model.posterior(model.scores(encoded)), self.targets)
+            return model.outcomes(model.scores(encoded), self.targets)
         parts = np.split(np.arange(len(self)), range(step, len(self), step))
-        return Outcomes.joined(
-            [Outcomes.of(model.labels, model.posterior(model.scores(encoded[at])), self.targets[at]) for at in parts]
-        )
+        return Outcomes.joined([model.outcomes(model.scores(encoded[at]), self.targets[at]) for at in parts])
 
 
 def blank_known(encoder: Encoder, fields: Iterable[str]) -> Known:
@@ -135,7 +135,7 @@ def _counted(
     arrivals, picked, likeness = [prints.NONE], [prints.NONE], [prints.NO_KEYS]
 
     def tallied(part: tuple[Encoded, Targets]) -> tuple[Encoded, Targets, Array, Tally, Sample | None]:
-        encoded, targets = part
+        encoded, targets = part[0], part[1].of_kind(multi_label=model.multi_label)
         tally = Tally(Counts.empty()) if kind == "calibrate" else model.tally(encoded, targets)
         sample = gathering.sample_of(encoded, targets) if gathering else None
         return encoded, targets, prints.labelled(encoded.fingerprints, targets), tally, sample

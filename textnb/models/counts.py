@@ -12,11 +12,13 @@ from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.labels import Labels
 from textnb.models.summing import summed_by_label
-from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, narrowed
+from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, named_after, narrowed
+from textnb.support.sparse import row_of_each_entry
 
 # Fractions are kept as multiples of 2**-32, because floats leave residues after subtraction.
 FIXED_POINT = 1 << 32
 _LARGEST = 2.0**62
+_ALL = Labels(["all"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Counts:
     documents: Array  # for each label
     cells: Matrix  # features by labels, with sorted indices and no stored zero
     unit: int = 1  # what stands for one: 1 or FIXED_POINT
+    # With several labels a document, the labels' counts overlap. These have each document once, under one label.
+    overall: "Counts | None" = None
 
     @classmethod
     def empty(cls, labels: Labels | None = None) -> "Counts":
@@ -36,17 +40,25 @@ class Counts:
     @classmethod
     def tally(cls, events: Matrix, targets: Targets) -> "Counts":
         """Sum the rows of `events` by label."""
-        labels, codes, weights = targets.labels, targets.codes, targets.weights
+        labels, codes, weights = targets.labels, targets.matrix.indices, targets.weights
         amounts = events.data if weights is None else events.data * np.repeat(weights, np.diff(events.indptr))
-        weights = np.ones(len(codes), np.int64) if weights is None else weights
+        weights = np.ones(len(targets), np.int64) if weights is None else weights
         unit = 1 if _is_whole(amounts) and _is_whole(weights) else FIXED_POINT
         if float(amounts.max(initial=0)) * len(amounts) * unit >= _LARGEST:
             _check_size(np.bincount(events.indices, amounts).max() * unit)
         _check_size(weights.sum(dtype=float) * unit)
-        documents = np.zeros(len(labels), np.int64)
-        np.add.at(documents, codes, _in_units(weights, unit))
+        sizes = _in_units(weights, unit)
         whole = csr_array((_in_units(amounts, unit), events.indices, events.indptr), shape=events.shape)
-        return cls(labels, documents, summed_by_label(whole, codes, len(labels)), unit)
+
+        def summed(labels: Labels, codes: Array, rows: Array | None = None) -> "Counts":
+            documents = np.zeros(len(labels), np.int64)
+            np.add.at(documents, codes, sizes if rows is None else sizes[rows])
+            return cls(labels, documents, summed_by_label(whole, codes, len(labels), rows=rows), unit)
+
+        if not targets.multi_label:
+            return summed(labels, codes)
+        overall = summed(_ALL, np.zeros(len(targets), np.int32))
+        return replace(summed(labels, codes, row_of_each_entry(targets.matrix)), overall=overall)
 
     @classmethod
     def total(cls, parts: Iterable["Counts"]) -> "Counts":
@@ -67,15 +79,22 @@ class Counts:
         """The weight of each label's documents."""
         return self.documents / self.unit
 
+    @property
+    def disjoint(self) -> "Counts":
+        """Counts that have each document just once."""
+        return self.overall or self
+
     def __add__(self, other: "Counts") -> "Counts":
         """The other may have new labels, and more features after ours."""
         ours, theirs = self._aligned(other)
         _check_size(ours._largest() + theirs._largest())
-        return replace(ours, documents=ours.documents + theirs.documents, cells=ours.cells + theirs.cells)
+        overall = ours.overall + theirs.overall if ours.overall and theirs.overall else ours.overall or theirs.overall
+        return Counts(ours.labels, ours.documents + theirs.documents, ours.cells + theirs.cells, ours.unit, overall)
 
     def __sub__(self, other: "Counts") -> "Counts":
         ours, theirs = self._aligned(other)
-        rest = replace(ours, documents=ours.documents - theirs.documents, cells=ours.cells - theirs.cells)
+        overall = ours.overall - theirs.overall if ours.overall and theirs.overall else ours.overall
+        rest = Counts(ours.labels, ours.documents - theirs.documents, ours.cells - theirs.cells, ours.unit, overall)
         if min(rest.documents.min(initial=0), rest.cells.data.min(initial=0)) < 0:
             raise TextnbError("the model never learnt these documents with these labels; nothing was forgotten")
         return rest
@@ -87,7 +106,11 @@ class Counts:
         lengths = np.zeros(feature_count, np.int32)
         lengths[rows[kept]] = np.diff(self.cells.indptr)[kept]
         bounds = narrowed(bounds_of(lengths))
-        return replace(self, cells=csr_array((moved.data, moved.indices, bounds), (feature_count, len(self.labels))))
+        cells = csr_array((moved.data, moved.indices, bounds), (feature_count, len(self.labels)))
+        return replace(self, cells=cells, overall=self.overall and self.overall.renumbered(rows, feature_count))
+
+    def take(self, rows: Array) -> "Counts":
+        return replace(self, cells=self.cells[rows], overall=self.overall and self.overall.take(rows))
 
     def widened(self, feature_count: int) -> "Counts":
         """With empty rows for further features."""
@@ -95,27 +118,27 @@ class Counts:
             return self
         bounds = np.pad(self.cells.indptr, (0, feature_count - self.feature_count), "edge")
         cells = csr_array((self.cells.data, self.cells.indices, bounds), shape=(feature_count, len(self.labels)))
-        return replace(self, cells=cells)
+        return replace(self, cells=cells, overall=self.overall and self.overall.widened(feature_count))
 
     def without_empty_labels(self) -> "Counts":
         used = self.documents > 0
         if used.all():
             return self
-        return Counts(self.labels.take(used), self.documents[used], self.cells[:, used], self.unit)
+        return Counts(self.labels.take(used), self.documents[used], self.cells[:, used], self.unit, self.overall)
 
     def used_features(self) -> Flags:
         """Marks the features that have a count."""
-        used: Flags = np.diff(self.cells.indptr) > 0
+        used: Flags = np.diff(self.disjoint.cells.indptr) > 0
         return used
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"labels": self.labels.to_json(), "documents": self.documents.tolist(), "unit": self.unit}
         cells = self.cells
-        return header, {
-            "row_lengths": np.diff(cells.indptr),
-            "cell_labels": cells.indices,
-            "cells": cells.data,
-        }
+        arrays = {"row_lengths": np.diff(cells.indptr), "cell_labels": cells.indices, "cells": cells.data}
+        if not self.overall:
+            return header, arrays
+        overall, overall_arrays = self.overall.to_saved()
+        return header | {"overall": overall}, arrays | {f"overall_{name}": it for name, it in overall_arrays.items()}
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Counts":
@@ -133,8 +156,18 @@ class Counts:
             and header["unit"] in (1, FIXED_POINT)
         ):
             raise ValueError("its counts are inconsistent")
+        counts = cls(labels, documents, cells, header["unit"])
+        if "overall" in header:
+            overall = cls.from_saved(header["overall"], named_after("overall_", arrays))
+            if overall.cells.shape != (len(lengths), 1) or overall.unit != counts.unit or not counts._within(overall):
+                raise ValueError("its counts in all are inconsistent")
+            counts = replace(counts, overall=overall)
         # Labels saved by name may sort differently from the objects that they were.
-        return cls(labels, documents, cells, header["unit"])._relabelled(labels, labels.places(header["labels"]))
+        return counts._relabelled(labels, labels.places(header["labels"]))
+
+    def _within(self, overall: "Counts") -> bool:
+        totals = np.repeat(overall.cells.sum(axis=1), np.diff(self.cells.indptr))
+        return bool((self.cells.data <= totals).all() and (self.documents <= overall.documents).all())
 
     def _largest(self) -> float:
         return float(max(self.cells.data.max(initial=0), self.documents.max(initial=0)))
@@ -155,13 +188,16 @@ class Counts:
         documents[places] = self.documents
         parts = self.cells.data, places[self.cells.indices], self.cells.indptr
         cells = csr_array(parts, shape=(self.feature_count, len(labels)))
-        return Counts(labels, documents, cells if cells.has_sorted_indices else cells.sorted_indices(), self.unit)
+        cells = cells if cells.has_sorted_indices else cells.sorted_indices()
+        return Counts(labels, documents, cells, self.unit, self.overall)
 
     def _in_unit(self, unit: int) -> "Counts":
         if (scale := unit // self.unit) == 1:
             return self
         _check_size(self._largest() * scale)
-        return Counts(self.labels, self.documents * scale, self.cells * scale, unit)
+        return Counts(
+            self.labels, self.documents * scale, self.cells * scale, unit, self.overall and self.overall._in_unit(unit)
+        )
 
 
 def _is_whole(amounts: Array) -> bool:

@@ -11,9 +11,19 @@ NONE = np.zeros(0, np.uint64)
 NO_KEYS = np.zeros(0, np.uint32)
 
 
+def of_labels(targets: Targets) -> Array:
+    """Equal for documents that have the same labels."""
+    return targets.summed(hashes(Strings.encode(targets.labels.names)) * STABLE_SEED)
+
+
+def strata(targets: Targets) -> Array:
+    """A small number that documents with the same labels share, by which to deal them evenly into folds."""
+    return (of_labels(targets) >> np.uint64(33)).astype(np.int32) if targets.multi_label else targets.codes
+
+
 def labelled(documents: Array, targets: Targets) -> Array:
     """Join each document's fingerprint to its label and its weight."""
-    joined: Array = documents + (hashes(Strings.encode(targets.labels.names)) * STABLE_SEED)[targets.codes]
+    joined: Array = documents + of_labels(targets)
     if targets.weights is not None:
         bits = np.ascontiguousarray(targets.weights).view(np.uint64)
         joined += (bits ^ np.float64(1).view(np.uint64)) * STABLE_SEED

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
+from textnb.models.fingerprints import strata
 from textnb.models.outcomes import Outcomes
 from textnb.support.arrays import Array
 from textnb.support.families import families
@@ -62,7 +63,7 @@ class Folds:
             enough = max(int(np.searchsorted(np.cumsum(sizes), most)), count - 1)
             judged = families <= distinct[min(enough, len(distinct) - 1)]
         fold_of = np.full(len(families), NOT_JUDGED)
-        fold_of[judged] = dealt(families[judged], examples.targets.codes[judged], count)
+        fold_of[judged] = dealt(families[judged], strata(examples.targets)[judged], count)
         return cls(examples, families, fold_of)
 
     @cached

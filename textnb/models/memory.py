@@ -81,8 +81,8 @@ class Memory:
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array], Array]:
         """Also gives the vocabulary's columns in the order that they are saved in, which hides the order of words."""
-        features, order = self.vocabulary.to_saved(self.counts.cells.sum(axis=1))
-        counts, arrays = replace(self.counts, cells=self.counts.cells[order]).to_saved()
+        features, order = self.vocabulary.to_saved(self.counts.disjoint.cells.sum(axis=1))
+        counts, arrays = self.counts.take(order).to_saved()
         header = {
             "counts": counts,
             "moments": self.moments.to_json(),

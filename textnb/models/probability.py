@@ -67,6 +67,12 @@ def log_normalised(scores: Floats) -> Floats:
     return logs
 
 
+def log_sigmoid(log_odds: Floats) -> Floats:
+    """From log odds to a log probability."""
+    logs: Floats = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
+    return logs
+
+
 def odds(log_one: Floats, log_other: Floats) -> Floats:
     """What rules out both labels says nothing between them."""
     with np.errstate(invalid="ignore"):

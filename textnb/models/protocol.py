@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textnb.encoded import Encoded, Terms, Wording
 from textnb.errors import TextnbError
@@ -13,8 +14,9 @@ from textnb.examples import Targets
 from textnb.labels import Labels
 from textnb.models.memory import Memory, Tally
 from textnb.models.outcomes import Outcomes
+from textnb.models.predictor import require_two_labels
 from textnb.models.probability import Priors, impossible, log_normalised, log_priors, priors_to_json
-from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.arrays import Array, Flags, Floats, Matrix
 from textnb.support.threads import cached
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 ChangeKind: TypeAlias = Literal["train", "calibrate", "learn", "forget", "merge"]
 
+REST = -1  # in place of a label to weigh another against: the documents that lack that other
 _SCORES_AT_ONCE = 1 << 22
 
 
@@ -52,6 +55,8 @@ class HeldOut(NamedTuple):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model(ABC):
     """Settings, a memory, and whatever is derived from the two. It never changes: `fitted` gives a new one."""
+
+    multi_label: ClassVar[bool] = False  # it gives a document any number of labels, each weighed against the rest
 
     name: str
     priors: Priors = None
@@ -87,6 +92,13 @@ class Model(ABC):
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         """What these documents add to a memory. It does not depend on what the model has learnt."""
 
+    def for_several_labels(self) -> "Model":
+        """The model with these settings that gives a document any number of labels."""
+        raise TextnbError(f"the {self.name} model gives a row one label; for several, choose a model of text")
+
+    def require_enough_labels(self) -> None:
+        require_two_labels(self.labels)
+
     def sample_budget(self, kind: ChangeKind) -> "Budget | None":
         """How many of the documents `fitted` wants at hand, if any."""
         return None
@@ -114,6 +126,21 @@ class Model(ABC):
 
     def posterior(self, scores: Floats) -> Floats:
         return log_normalised(self.decisive(scores))
+
+    def chosen(self, scores: Floats) -> Matrix:
+        """Documents by labels: the probability of each label that is given, the likeliest first."""
+        logs = self.posterior(scores)
+        return csr_array((np.exp(logs.max(axis=1)), logs.argmax(axis=1), np.arange(len(logs) + 1)), logs.shape)
+
+    def outcomes(self, scores: Floats, targets: Targets) -> Outcomes:
+        return Outcomes.of(self.labels, self.posterior(scores), targets)
+
+    def rivals(self, log_probabilities: Floats, labels: Array) -> Array:
+        """What to weigh each document's label against, unless another is asked for: the best of the others."""
+        others = np.maximum(log_probabilities, np.finfo(float).min)
+        others[np.arange(len(labels)), labels] = -np.inf
+        rivals: Array = others.argmax(axis=1)
+        return rivals
 
     @abstractmethod
     def unsure(self, encoded: Encoded, scores: Floats) -> Flags:

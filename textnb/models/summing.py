@@ -10,11 +10,19 @@ from textnb.support.compiled import kernel, prefetch
 _LOOK_AHEAD = 16
 
 
-def summed_by_label(matrix: Matrix, codes: Array, label_count: int, factors: Array | None = None) -> Matrix:
-    """Features by labels, from a valid matrix. Its values, and any factor for each row, are whole and not negative."""
+def summed_by_label(
+    matrix: Matrix, codes: Array, label_count: int, factors: Array | None = None, rows: Array | None = None
+) -> Matrix:
+    """Features by labels, from a valid matrix. Its values, and any factor for each row, are whole and not negative.
+
+    There is a code for each row, unless `rows` gives the row of each code.
+    """
     order = np.argsort(codes.astype(np.min_scalar_type(label_count)), kind="stable")
-    factors = np.ones(len(codes), np.int64) if factors is None else factors.astype(np.int64, copy=False)
-    room = min(matrix.nnz, matrix.shape[1] * label_count) + 1
+    entries = matrix.nnz
+    if rows is not None:
+        order, entries = rows[order], int(np.diff(matrix.indptr)[rows].sum())
+    factors = np.ones(matrix.shape[0], np.int64) if factors is None else factors.astype(np.int64, copy=False)
+    room = min(entries, matrix.shape[1] * label_count) + 1
     sums, features, bounds = np.empty(room, np.int64), np.empty(room, np.int32), np.zeros(label_count + 1, np.int64)
     groups, scratch = bounds_of(np.bincount(codes, minlength=label_count)), np.zeros(matrix.shape[1], np.int64)
     _sum(matrix.data, matrix.indices, matrix.indptr, factors, order, groups, scratch, sums, features, bounds)

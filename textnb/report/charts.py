@@ -34,8 +34,8 @@ _STYLE = {
 }
 
 
-def accuracy_chart(curve: Curve, x_label: str) -> Html:
-    with _axes(x_label, "accuracy") as axes:
+def accuracy_chart(curve: Curve, x_label: str, y_label: str) -> Html:
+    with _axes(x_label, y_label) as axes:
         for model, accuracy in curve.accuracy.items():
             axes.plot(curve.x, accuracy, "o-", markersize=3, label=model, color=_COLOURS.get(model))
         axes.set_xscale("log")
@@ -51,7 +51,7 @@ def reliability_chart(evaluations: Mapping[str, Measures]) -> Html:
             outcomes, count = evaluation.outcomes, min(max(evaluation.documents // _LEAST_IN_A_GROUP, 1), _GROUPS)
             groups = np.array_split(np.argsort(outcomes.confidence), count)
             confidence = [outcomes.confidence[rows].mean() for rows in groups]
-            accuracy = [outcomes.right[rows].mean() for rows in groups]
+            accuracy = [outcomes.best_is_right[rows].mean() for rows in groups]
             (line,) = axes.plot(confidence, accuracy, "o-", markersize=4, label=model, color=_COLOURS.get(model))
             if place == 0:
                 low, high = zip(*map(wilson_interval, accuracy, map(len, groups)), strict=True)

@@ -31,7 +31,7 @@ _RANKING_NOTE = (
 def comparison_page(comparison: "Comparison", *, samples: bool) -> str:
     ranking, trial, disagreements = comparison.ranking, comparison.trial, comparison.disagreements
     leaders = ranking.leaders()
-    panels = list(_curve_panels(trial, list(leaders))) if trial else []
+    panels = list(_curve_panels(trial, list(leaders), ranking.headline)) if trial else []
     panels.append(_reliability_panel({result.candidate.model: result.evaluation for result in leaders.values()}))
     parts: list[Content] = [
         blocks([comparison.summary(), ranking.verdict(), ranking_table(ranking, leaders.values())]),
@@ -58,12 +58,13 @@ def evaluation_page(classifier: BaseClassifier, evaluation: "Evaluation", quotab
     ]
     if quotable and classifier.hints.text:
         shelf, outcomes = Shelf(list(chunks(quotable.documents))), classifier.outcomes(quotable)
-        known = np.array([name in classifier.labels for name in outcomes.labels.names])[outcomes.truth]
+        truth = quotable.targets()
+        known = ~(truth.matrix @ np.array([name not in classifier.labels for name in truth.labels.names], np.bool_))
         # The most confident mistakes teach most; after them, the closest right answers.
         order = np.argsort(np.where(outcomes.right, outcomes.confidence, -outcomes.confidence), kind="stable")
-        rows, names = order[known[order]][:_SAMPLES], outcomes.labels.names
+        rows = order[known[order]][:_SAMPLES]
         parts.append(tag("h2", "Sample documents"))
-        parts += [sample(shelf[row], names[outcomes.truth[row]], {classifier.model: classifier}) for row in rows]
+        parts += [sample(shelf[row], truth.names_of(row), {classifier.model: classifier}) for row in rows]
     return page(f"Evaluation of the {classifier.model} model", parts)
 
 
@@ -71,24 +72,25 @@ def _panel(title: str, note: str, chart: Html) -> Html:
     return tag("div", tag("h3", title), tag("p", note), chart)
 
 
-def _curve_panels(trial: TextTrial, tried: list[str]) -> Iterator[Html]:
+def _curve_panels(trial: TextTrial, tried: list[str], measure: str) -> Iterator[Html]:
+    title = measure[0].upper() + measure[1:]
     held_out = "On the test documents." if trial.test else "On held-out fifths."
     if events := [name for name in EVENT_MODELS if name in tried]:
         yield _panel(
-            "Accuracy against vocabulary size",
+            f"{title} against vocabulary size",
             f"The words with most mutual information, alpha 1. {held_out}",
-            accuracy_chart(curves.by_vocabulary_size(trial, events), "words kept"),
+            accuracy_chart(curves.by_vocabulary_size(trial, events), "words kept", measure),
         )
         yield _panel(
-            "Accuracy against smoothing",
+            f"{title} against smoothing",
             "Single words, measured as in the ranking.",
-            accuracy_chart(curves.by_smoothing(trial, events), "alpha"),
+            accuracy_chart(curves.by_smoothing(trial, events), "alpha", measure),
         )
     yield _panel(
-        "Accuracy against training size",
+        f"{title} against training size",
         f"The event models have single words and alpha 1. {held_out}",
         accuracy_chart(
-            curves.by_training_size(trial, [*sorted(set(tried) - set(events)), *events]), "documents learnt"
+            curves.by_training_size(trial, [*sorted(set(tried) - set(events)), *events]), "documents learnt", measure
         ),
     )
 
@@ -127,8 +129,8 @@ def _compared_samples(comparison: "Comparison", trial: TextTrial) -> Iterator[Ht
             classifiers[name] = comparison.classifier(result.candidate)
         else:
             weights = ~np.isin(trial.folds.families, trial.families[places])
-            classifiers[name].fit(trial.documents, targets.labels.array[targets.codes], weights)
+            classifiers[name].fit(trial.documents, targets.as_given(), weights)
     for row in trial.rows[places]:
-        label = targets.labels.names[targets.codes[row]]
-        if all(label in each.labels and len(each.labels) > 1 for each in classifiers.values()):
-            yield sample(trial.documents[row], label, classifiers)
+        labels = targets.names_of(row)
+        if all(set(labels) <= set(each.labels.names) and len(each.labels) > 1 for each in classifiers.values()):
+            yield sample(trial.documents[row], labels, classifiers)

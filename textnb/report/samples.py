@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from textnb.classifier.base import BaseClassifier
@@ -16,24 +16,47 @@ _CHARACTERS_SHOWN = 700
 _FOR, _AGAINST = "0,114,178", "213,94,0"
 
 
-def sample(document: Any, label: str, classifiers: Mapping[str, BaseClassifier]) -> Html:
-    """Every model weighs the true label against the same rival: the first wrong verdict, if there is one."""
-    own = {name: classifier.explain(document) for name, classifier in classifiers.items()}
-    guesses = [label_name(each.label) for each in own.values()] + [label_name(each.against) for each in own.values()]
-    rival = next(guess for guess in guesses if guess != label)
+def sample(document: Any, truth: Sequence[str], classifiers: Mapping[str, BaseClassifier]) -> Html:
+    """Every model weighs the same label against the same rival. `truth` has the names of the document's labels."""
+    found = {name: classifier.classify([document]) for name, classifier in classifiers.items()}
+    verdicts = {name: [own.labels.names[code] for code in own.given] for name, own in found.items()}
+    label, rival = _at_issue(document, truth, list(verdicts.values()), classifiers)
     rows = []
     for name, classifier in classifiers.items():
-        verdict, words = label_name(own[name].label), words_in_order(classifier, document)
-        weights = _by_word(classifier.explain(document, label=label, against=rival), words)
-        mark = tag("span", f"{verdict} {own[name].probability:.0%}", class_="right" if verdict == label else "wrong")
+        explanation = classifier.explain(document, label=label, against=rival)
+        weights = _by_word(explanation, words_in_order(classifier, document))
+        verdict, is_right = (
+            f"{_listed(verdicts[name])} {found[name].confidence[0]:.0%}",
+            set(verdicts[name]) == set(truth),
+        )
+        mark = tag("span", verdict, class_="right" if is_right else "wrong")
         rows.append(tag("tr", tag("th", tag("div", name), mark), tag("td", _coloured(classifier, document, weights))))
-    key = ("for ", tag("span", label, style=_shade(1)), ", and for ", tag("span", rival, style=_shade(-1)))
+    ours, theirs = explanation.sides
+    key = ("for ", tag("span", ours, style=_shade(1)), ", and for ", tag("span", theirs, style=_shade(-1)))
+    opening = "True labels: " if len(truth) > 1 else "True label: "
     return tag(
         "section",
-        tag("p", "True label: ", tag("b", label), ". Evidence ", key, "."),
+        tag("p", opening, tag("b", _listed(truth)), ". Evidence ", key, "."),
         tag("table", rows),
         class_="sample",
     )
+
+
+def _at_issue(
+    document: Any, truth: Sequence[str], verdicts: Sequence[Sequence[str]], classifiers: Mapping[str, BaseClassifier]
+) -> tuple[str, str | None]:
+    """The true label and the first wrong verdict; with several labels, the first that a model got wrong, and None."""
+    own = [classifier.explain(document) for classifier in classifiers.values()]
+    if own[0].against is None:
+        disputed = [name for given in verdicts for name in sorted({*given} ^ {*truth})]
+        known = (name for name in (*disputed, *truth) if all(name in each.labels for each in classifiers.values()))
+        return next(known, label_name(own[0].label)), None
+    guesses = [label_name(each.label) for each in own] + [label_name(each.against) for each in own]
+    return truth[0], next(guess for guess in guesses if guess != truth[0])
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names) or "(none)"
 
 
 def _by_word(explanation: Explanation, words: list[str]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Names for the arrays that pass between layers."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,11 @@ def bounds_of(lengths: Array | list[int]) -> Array:
     bounds = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, out=bounds[1:], dtype=np.int64)
     return bounds
+
+
+def named_after(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Those whose names have the prefix, without it."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
 def narrowed(bounds: Array) -> Array:

@@ -33,6 +33,8 @@ def fit_on_cluster(classifier: AnyClassifier, data: Corpus | Paths, scheduler: S
     scheduler : the cluster's address, or a Dask client
     """
     blank, corpus = classifier.blank(), as_corpus(data)
+    if corpus.is_multi_label:
+        blank = replace(blank, model=blank.model.for_several_labels())
     if blank.encoder.pruning:
         raise TextnbError("min_count and max_features need all the counts in one place; train on one machine")
     with connected(scheduler) as client:
@@ -59,13 +61,13 @@ def _counted_shards(client: "Client", blank: Trained, corpus: Corpus) -> Iterato
         for later in shards[number + len(running) : number + ahead]:
             running.append(client.submit(noted, _counted, blank, later, pure=False))
         part = running.popleft()
-        found, known = client.submit(_labels_of, part).result().told(), LabelNames(names)
+        (found, documents), known = client.submit(_contents_of, part).result().told(), LabelNames(names)
         names += [name for name in found if name not in known]
         if not set(found) <= set(names):
             logging.getLogger(__name__).warning(f"{shard.inputs[0].name}: labels read as an earlier shard spells them")
             part = client.submit(noted, _counted, blank, corpus.shards(labels=names)[number], pure=False)
         note_progress("counted", number + 1, len(shards))
-        if found:
+        if documents:
             yield part
 
 
@@ -73,8 +75,9 @@ def _counted(blank: Trained, shard: Corpus) -> Counted:
     return count(shard.learning_batches(), blank.encoder, blank.model, "train")
 
 
-def _labels_of(part: Noted[Counted]) -> Noted[tuple[str, ...]]:
-    return Noted(part.result.memory.counts.labels.names, part.warnings)
+def _contents_of(part: Noted[Counted]) -> Noted[tuple[tuple[str, ...], int]]:
+    """Its labels, and how many documents it has."""
+    return Noted((part.result.memory.counts.labels.names, len(part.result.arrivals)), part.warnings)
 
 
 def _joined(blank: Trained, earlier: Noted[Counted], later: Noted[Counted]) -> Noted[Counted]:

@@ -40,11 +40,20 @@ def command(data: Data, test: tuple[str, ...], top: int | None, as_json: bool, *
 
 
 def _say_suspects(found: "Audit") -> None:
+    from textnb.evaluation.audit import shown
     from textnb.evaluation.tables import excerpt
 
     say(found.summary())
     rows = [
-        [found.place(row), label, f"{own:.3f}", suggested, f"{confidence:.3f}", words, excerpt(found.texts[row])]
+        [
+            found.place(row),
+            shown(label),
+            f"{own:.3f}",
+            shown(suggested),
+            f"{confidence:.3f}",
+            words,
+            excerpt(found.texts[row]),
+        ]
         for row, label, suggested, own, confidence, words in found.suspects
     ]
     if rows:
@@ -52,11 +61,13 @@ def _say_suspects(found: "Audit") -> None:
 
 
 def _say_copies(title: str, found: "Audit", groups: tuple["Copies", ...], most: int | None) -> None:
+    from textnb.evaluation.audit import shown
     from textnb.evaluation.tables import excerpt
 
     say()
     say(f"{title}: {len(groups):,}.")
-    for rows, labels, test_rows in groups[:most]:
+    for rows, own_labels, test_rows in groups[:most]:
+        labels = list(map(shown, own_labels))
         say(excerpt(found.texts[rows[0]]))
         for label, count in Counter(labels).items():
             more = f" and {count - 1:,} more" if count > 1 else ""

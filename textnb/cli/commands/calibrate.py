@@ -25,5 +25,8 @@ def command(model: str, data: Data) -> None:
         with progress(corpus, "calibrating"):
             classifier.calibrate(corpus)
     facts = classifier.summary()
+    if classifier.multi_label:
+        note(f"updated {model}: its cut-off is {facts['cut_off']}")
+        return
     judged, accuracy = facts["held_out_documents"], facts["held_out_accuracy"] or 0
     note(f"updated {model}" + f": {accuracy:.1%} right on {judged:,} held-out documents" * (judged > 0))

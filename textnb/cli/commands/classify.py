@@ -1,5 +1,5 @@
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -37,13 +37,19 @@ def command(model: str, texts: tuple[str, ...], encoding: str, as_json: bool) ->
 
 
 def _say(found: "Predictions", names: tuple[str, ...]) -> None:
-    rows = zip(found.best.tolist(), found.confidence.tolist(), found.unsure.tolist(), strict=True)
+    from textnb.label_sets import LABEL_JOINER, as_lists
+
     if found.probabilities is None:
-        shown, endings = list(map(printable, names)), ("\n", "\tunsure\n")
-        sys.stdout.write(
-            "".join(f"{shown[best]}\t{confidence:.4f}{endings[unsure]}" for best, confidence, unsure in rows)
-        )
+        names = tuple(map(printable, names))
+    predicted: list[Any] = [names[best] for best in found.best.tolist()]
+    if found.chosen is not None:
+        lists = as_lists(names, found.chosen)
+        predicted = list(map(LABEL_JOINER.join, lists)) if found.probabilities is None else lists
+    rows = zip(predicted, found.confidence.tolist(), found.unsure.tolist(), strict=True)
+    if found.probabilities is None:
+        endings = "\n", "\tunsure\n"
+        sys.stdout.write("".join(f"{best}\t{confidence:.4f}{endings[unsure]}" for best, confidence, unsure in rows))
         return
     for (best, confidence, unsure), row in zip(rows, found.probabilities.tolist(), strict=True):
         probabilities = dict(zip(names, row, strict=True))
-        say_json({"predicted": names[best], "confidence": confidence, "unsure": unsure, "probabilities": probabilities})
+        say_json({"predicted": best, "confidence": confidence, "unsure": unsure, "probabilities": probabilities})

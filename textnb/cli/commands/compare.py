@@ -19,7 +19,7 @@ from textnb.tables.catalogue import TABLE_MODELS
 if TYPE_CHECKING:
     from textnb.evaluation.comparison import Comparison
 
-METRICS = ("accuracy", "balanced-accuracy", "macro-f1", "log-loss", "roc-auc")
+METRICS = ("accuracy", "balanced-accuracy", "micro-f1", "macro-f1", "log-loss", "roc-auc")
 
 
 @click.command("compare", short_help="Rank models on held-out documents.")

@@ -50,9 +50,14 @@ def command(
     if steps:
         derivation = classifier.steps(documents[0], most=top)
         say_json(derivation.to_json()) if as_json else say_derivation(derivation)
+    elif as_json:
+        say_json(classifier.explain(documents[0], label=label, against=against).to_json())
     else:
-        explanation = classifier.explain(documents[0], label=label, against=against)
-        say_json(explanation.to_json()) if as_json else _say(explanation, top)
+        given_labels = classifier.classify(documents).predicted[0] if classifier.multi_label and not label else []
+        for number, each in enumerate(given_labels or [label]):
+            if number:
+                say()
+            _say(classifier.explain(documents[0], label=each, against=against), top)
 
 
 def _opened(source: str, options: dict[str, Any], *, steps: bool) -> "BaseClassifier":
@@ -77,9 +82,7 @@ def _opened(source: str, options: dict[str, Any], *, steps: bool) -> "BaseClassi
 
 
 def _say(explanation: "Explanation", top: int) -> None:
-    from textnb.labels import label_name
-
-    label, against, words = label_name(explanation.label), label_name(explanation.against), explanation.words
+    (label, against), words = explanation.sides, explanation.words
     terms: list[tuple[str, object, float]] = [("(prior)", "", explanation.prior)]
     terms += [(word.feature, word.occurrences, word.weight) for word in words[:top]]
     if rest := words[top:]:

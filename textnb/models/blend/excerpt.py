@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from textnb.models.blend.members import MEMBERS, VIEWS, CellArrays, Scales, add_member_scores, weigh
 from textnb.models.blend.mixture import Mixture
@@ -34,7 +34,12 @@ class Excerpt(NamedTuple):
 
     @classmethod
     def of(cls, counts: Counts, views: Array) -> "Excerpt":
-        return cls(counts.cells, views, _by_label(counts.cells), counts.documents, counts.unit)
+        """With several labels a document, a last column has the counts in all."""
+        cells, documents = counts.cells, counts.documents
+        if counts.overall:
+            cells = hstack([cells, counts.overall.cells], "csr")
+            documents = np.append(documents, counts.overall.documents)
+        return cls(cells, views, _by_label(cells), documents, counts.unit)
 
     def around(self, matrix: Matrix, absent: Sample | None = None) -> tuple["Excerpt", Matrix]:
         """The rows of the features that these documents have and that have a count; and the documents in them.
@@ -90,9 +95,10 @@ class Excerpt(NamedTuple):
         rows, documents = sample.rows, np.zeros_like(self.documents)
         amounts = (in_fixed_point(rows["weight"]) * self.unit).astype(np.int64) * rows["learnt"]
         matrix, sizes = with_columns(sample.matrix, columns, len(self.views)), amounts * rows["size"]
-        np.add.at(documents, sample.codes, amounts)
-        text = np.bincount(sample.codes, sizes * np.diff(sample.matrix.indptr).astype(float), len(documents))
-        return self.less(summed_by_label(matrix, sample.codes, len(documents), sizes), documents, text)
+        places, codes = sample.counted_under()
+        np.add.at(documents, codes, amounts[places])
+        text = np.bincount(codes, (sizes * np.diff(sample.matrix.indptr).astype(float))[places], len(documents))
+        return self.less(summed_by_label(matrix, codes, len(documents), sizes, places), documents, text)
 
     def _member_weights(self, first: int, last: int, scales: Scales) -> Array:
         bounds = self.cells.indptr[first : last + 1]

@@ -44,8 +44,32 @@ class Calibration(NamedTuple):
         entries = [np.concatenate([getattr(part, name) for part in parts]) for name in _ENTRIES]
         return cls._make([*entries, parts[0].labels, parts[0].lean])
 
+    def to_saved(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in (*_ENTRIES, "lean")}
+
+    @classmethod
+    def from_saved(cls, arrays: Mapping[str, Array], labels: tuple[str, ...]) -> "Calibration":
+        confidence, right, unsure = arrays["confidence"], arrays["right"].astype(bool), arrays["unsure"].astype(bool)
+        truth, probability, lean = (arrays.get(name, np.zeros(0)) for name in ("truth", "truth_probability", "lean"))
+        if not (
+            confidence.shape == right.shape == unsure.shape == (confidence.size,)
+            and truth.shape == probability.shape in [(0,), confidence.shape]
+            and lean.shape in [(0,), (len(labels),)]
+            and np.all((truth >= -1) & (truth < len(labels)))
+            and np.all((lean > 0) & np.isfinite(lean))
+        ):
+            raise ValueError("its calibration is inconsistent")
+        return cls(confidence, right, unsure, truth.astype(np.int32), probability, labels, lean)
+
 
 _ENTRIES = "confidence", "right", "unsure", "truth", "truth_probability"
+
+    @classmethod
+    def from_saved(cls, arrays: Mapping[str, Array]) -> "Calibration":
+        confidence, right, unsure = (arrays[name] for name in cls._fields)
+        if not confidence.shape == right.shape == unsure.shape == (confidence.size,):
+            raise ValueError("its calibration is inconsistent")
+        return cls(confidence, right.astype(bool), unsure.astype(bool))
 
 
 class Fit(NamedTuple):
@@ -56,39 +80,18 @@ class Fit(NamedTuple):
 
     @classmethod
     def plain(cls, memory: Memory) -> "Fit":
-        return cls(Mixture.plain(), Calibration(), sizes_of(memory.counts), _witnesses(memory))
+        return cls(Mixture.plain(), Calibration(), sizes_of(memory.counts), witnesses_of(memory))
 
     def suits(self, memory: Memory) -> bool:
-        witnesses = _witnesses(memory)
-        either = np.union1d(self.witnesses, witnesses)[:_WITNESSES]
-        stayed = np.intersect1d(either, np.intersect1d(self.witnesses, witnesses))
-        if len(stayed) <= (1 - _MOST_TURNOVER) * len(either):
-            return False
-        then, now = side_by_side(self.sizes, sizes_of(memory.counts))
-        slack = 2 * now.sum() / len(memory.fingerprints)  # two documents more or fewer are no great change
-        growth = (now + slack) / (then + slack)
-        changed = (then == 0) | (now == 0) | (growth < LEAST_SIZE) | (growth > _MOST_SIZE)
-        return bool(max(changed.mean(), np.average(changed, weights=then + now)) <= _FEW_LABELS)
+        return still_suits(self.sizes, self.witnesses, memory)
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"mixture": self.mixture.to_json(), "sizes": dict(self.sizes)}
-        arrays = {name: getattr(self.calibration, name) for name in (*_ENTRIES, "lean")}
-        return header, arrays | {"witnesses": self.witnesses}
+        return header, self.calibration.to_saved() | {"witnesses": self.witnesses}
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Fit":
-        confidence, right, unsure = arrays["confidence"], arrays["right"].astype(bool), arrays["unsure"].astype(bool)
-        truth, probability, lean = (arrays.get(name, np.zeros(0)) for name in ("truth", "truth_probability", "lean"))
-        labels = tuple(header["sizes"])
-        if not (
-            confidence.shape == right.shape == unsure.shape == (confidence.size,)
-            and truth.shape == probability.shape in [(0,), confidence.shape]
-            and lean.shape in [(0,), (len(labels),)]
-            and np.all((truth >= -1) & (truth < len(labels)))
-            and np.all((lean > 0) & np.isfinite(lean))
-        ):
-            raise ValueError("its calibration is inconsistent")
-        calibration = Calibration(confidence, right, unsure, truth.astype(np.int32), probability, labels, lean)
+        calibration = Calibration.from_saved(arrays, tuple(header["sizes"]))
         witnesses = arrays["witnesses"].astype(np.uint64, casting="safe").ravel()
         return cls(Mixture.from_json(header["mixture"]), calibration, checked_sizes(header["sizes"]), witnesses)
 
@@ -100,6 +103,20 @@ class Fit(NamedTuple):
         if set(then["labels"]) == set(sizes) and np.isclose(then["documents"], sum(sizes.values()), rtol=0.05):
             return fit
         return fit._replace(witnesses=fit.witnesses[:0])
+
+
+def still_suits(sizes_then: Mapping[str, float], witnesses_then: Array, memory: Memory) -> bool:
+    """Whether what was fitted to a memory with those sizes and witnesses holds for this one."""
+    witnesses = witnesses_of(memory)
+    either = np.union1d(witnesses_then, witnesses)[:_WITNESSES]
+    stayed = np.intersect1d(either, np.intersect1d(witnesses_then, witnesses))
+    if len(stayed) <= (1 - _MOST_TURNOVER) * len(either):
+        return False
+    then, now = side_by_side(sizes_then, sizes_of(memory.counts))
+    slack = 2 * now.sum() / len(memory.fingerprints)  # two documents more or fewer are no great change
+    growth = (now + slack) / (then + slack)
+    changed = (then == 0) | (now == 0) | (growth < LEAST_SIZE) | (growth > _MOST_SIZE)
+    return bool(max(changed.mean(), np.average(changed, weights=then + now)) <= _FEW_LABELS)
 
 
 def sizes_of(counts: Counts) -> dict[str, float]:
@@ -119,7 +136,7 @@ def side_by_side(then: Mapping[str, float], now: Mapping[str, float]) -> tuple[F
     return np.array([then.get(name, 0) for name in names]), np.array([now.get(name, 0) for name in names])
 
 
-def _witnesses(memory: Memory) -> Array:
+def witnesses_of(memory: Memory) -> Array:
     """Copies lie side by side, so it may take many fingerprints to find enough different ones."""
     learnt, searched = memory.fingerprints, _WITNESSES
     while len(distinct := np.unique(learnt[:searched])) < _WITNESSES and searched < len(learnt):

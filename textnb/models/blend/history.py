@@ -1,7 +1,7 @@
 """What keeps a blend in step with its counts: a few fits, and the scoresheets from which to make another."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,9 +10,24 @@ from textnb.models.blend.fit import Fit
 from textnb.models.blend.refit import LEAST_WORTH, worth
 from textnb.models.blend.scoresheet import Rows, Scoresheet
 from textnb.models.memory import Memory
-from textnb.support.arrays import Array
+from textnb.support.arrays import Array, named_after
 
 _MOST_ROWS, _MOST_CANDIDATES = 4_000, 16_000  # in all the sheets
+
+
+class Saveable(Protocol):
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]: ...
+
+
+def saved_parts(**kinds: Sequence[Saveable]) -> tuple[dict[str, Any], dict[str, Array]]:
+    """A list of headers for each kind, and the arrays under names such as `fits_0_witnesses`."""
+    header: dict[str, Any] = {kind: [] for kind in kinds}
+    arrays: dict[str, Array] = {}
+    for kind, parts in kinds.items():
+        for number, (own_header, own_arrays) in enumerate(part.to_saved() for part in parts):
+            header[kind].append(own_header)
+            arrays |= {f"{kind}_{number}_{name}": array for name, array in own_arrays.items()}
+    return header, arrays
 
 
 class History(NamedTuple):
@@ -57,23 +72,17 @@ class History(NamedTuple):
         return self._replace(sheets=tuple(sheet for sheet in sheets if sheet.length))
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        header: dict[str, Any] = {"fits": [], "sheets": []}
-        arrays: dict[str, Array] = {}
-        for kind, parts in ("fits", self.fits), ("sheets", self.sheets):
-            for number, (own_header, own_arrays) in enumerate(part.to_saved() for part in parts):
-                header[kind].append(own_header)
-                arrays |= {f"{kind}_{number}_{name}": array for name, array in own_arrays.items()}
-        return header, arrays
+        return saved_parts(fits=self.fits, sheets=self.sheets)
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], memory: Memory) -> "History":
-        def under(prefix: str) -> dict[str, Array]:
-            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
         if "fits" not in header:
-            return cls((Fit.from_format_1(header, under("calibration_"), memory.counts),))
+            return cls((Fit.from_format_1(header, named_after("calibration_", arrays), memory.counts),))
         if not header["fits"]:
             raise ValueError("it has no blend")
-        fits = (Fit.from_saved(fit, under(f"fits_{at}_")) for at, fit in enumerate(header["fits"]))
-        sheets = (Scoresheet.from_saved(sheet, under(f"sheets_{at}_")) for at, sheet in enumerate(header["sheets"]))
+        fits = (Fit.from_saved(fit, named_after(f"fits_{at}_", arrays)) for at, fit in enumerate(header["fits"]))
+        sheets = (
+            Scoresheet.from_saved(sheet, named_after(f"sheets_{at}_", arrays))
+            for at, sheet in enumerate(header["sheets"])
+        )
         return cls(tuple(fits), tuple(sheets))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from textnb.encoded import Encoded, Terms
 from textnb.errors import TextnbError
@@ -17,10 +16,9 @@ from textnb.models.blend.fit import Calibration, Fit, sizes_of
 from textnb.models.blend.history import History
 from textnb.models.blend.refit import refitted
 from textnb.models.blend.regression import fitted_temper, tempering
-from textnb.models.blend.sample import RESOLUTION, Budget, Sample, event_sizes, in_fixed_point
-from textnb.models.blend.scoring import Scaled, best_views, learnt_log_priors, plain_weights, scaled, summed
-from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_head
-from textnb.models.counts import Counts
+from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
+from textnb.models.blend.scoring import Scaled, best_views, learnt_log_priors, plain_weights, scaled, summed, views_of
+from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
 from textnb.models.folds import NOT_JUDGED, Folds
 from textnb.models.memory import Memory, Tally
 from textnb.models.outcomes import Outcomes
@@ -28,15 +26,14 @@ from textnb.models.probability import log_normalised, odds
 from textnb.models.protocol import Change, ChangeKind, HeldOut, Model, Odds
 from textnb.models.telling import telling_words
 from textnb.models.weights import Weights
-from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, narrowed
+from textnb.support.arrays import Array, Flags, Floats, Matrix
 from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import cached
-from textnb.text.vocabulary import PIECE, WORD, Vocabulary
 
 _LEAST_TO_CALIBRATE = 100
 _MOST_LONE_LABELS = 1_000
 # Weights are derived for just the features at hand while the model has this many times as many cells.
-_FEW = 100
+FEW_FEATURES = 100
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,12 +59,12 @@ class BlendModel(Model):
         return self.name, self.quick
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        words = encoded.words
-        events = csr_array(
-            (np.repeat(event_sizes(words), np.diff(words.indptr)), words.indices, words.indptr), words.shape
-        )
-        weights = None if targets.weights is None else in_fixed_point(targets.weights)
-        return Tally(Counts.tally(events, replace(targets, weights=weights)))
+        return Tally(evenly_counted(encoded.words, targets))
+
+    def for_several_labels(self) -> Model:
+        from textnb.models.several.blend import BlendAgainstRest
+
+        return BlendAgainstRest(name=self.name, priors=self.priors)
 
     def sample_budget(self, kind: ChangeKind) -> Budget | None:
         if kind == "forget":
@@ -152,19 +149,11 @@ class BlendModel(Model):
     def to_saved(self, order: Array) -> tuple[dict[str, Any], dict[str, Array]]:
         header, arrays = self.history.to_saved()
         if self.svm is not None:
-            svm = self.svm[order]
-            arrays |= {"svm_row_lengths": np.diff(svm.indptr), "svm_labels": svm.indices, "svm_weights": svm.data}
+            arrays |= svm_to_saved(self.svm[order])
         return {"blend": header}, arrays
 
     def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
-        model, svm = super().fitted(memory, Change()), None
-        if "svm_weights" in arrays:
-            bounds = narrowed(bounds_of(arrays["svm_row_lengths"]))
-            svm = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), memory.counts.cells.shape)
-            svm.check_format()
-            if arrays["svm_row_lengths"].min(initial=0) < 0 or not np.isfinite(svm.data).all():
-                raise ValueError("its SVM is inconsistent")
-            svm = svm[:, np.argsort(model.labels.places(header["counts"]["labels"]))]  # saved labels may sort anew
+        model, svm = super().fitted(memory, Change()), svm_from_saved(header, arrays, memory.counts)
         model = replace(model, history=History.from_saved(header["blend"], arrays, memory), svm=svm)
         if model._suiting or self.is_hybrid or "fits" in header["blend"]:
             return model
@@ -172,10 +161,9 @@ class BlendModel(Model):
 
     def _calibrated(self, sample: Sample | None) -> Self:
         """A document whose label the model lacks cannot shape the blend, but counts among its mistakes."""
-        if not sample:
-            raise TextnbError("there are no documents to calibrate with, other than any that a machine labelled")
+        sample = calibration_sample(sample)
         is_known = np.array([name in self.labels for name in sample.labels.names])[sample.codes]
-        known, others = self._to_calibrate_on(sample.take(is_known)), sample.take(~is_known & sample.rows["fair"])
+        known, others = to_calibrate_on(sample.take(is_known), self.memory, is_hybrid=self.is_hybrid), sample.take(~is_known & sample.rows["fair"])
         model = self._fitted_to(known)
         if not len((calibration := model.calibration).right):
             return model
@@ -187,19 +175,6 @@ class BlendModel(Model):
         mix = np.bincount(known.codes, known.rows["weight"], len(self.labels)) + 0.5
         lean = mix / mix.sum() / np.exp(learnt_log_priors(self._counts))
         return model._with_temper(model._fit.mixture.temper, calibration._replace(lean=lean))
-
-    def _to_calibrate_on(self, sample: Sample) -> Sample:
-        sample, advice = sample.against(self.memory), ""
-        needed = min(_LEAST_TO_CALIBRATE, 1 + int(np.count_nonzero(np.diff(self.memory.fingerprints[: 1 << 20]))))
-        if self.is_hybrid or self.memory.machine_taught:
-            reason = "its SVM cannot forget" if self.is_hybrid else "it has learnt from a machine's labels"
-            sample, advice = sample.take(sample.rows["learnt"] == 0), f" that it was not trained on, since {reason}"
-        if len(sample) < needed or len(np.unique(sample.codes)) < 2:
-            raise TextnbError(
-                f"calibrating this model takes at least {needed} different documents, "
-                f"of two labels or more{advice}; there are {len(sample)}, of {len(np.unique(sample.codes))}"
-            )
-        return sample
 
     def _fitted_to(self, sample: Sample) -> Self:
         """With a blend fitted to the sample, and an SVM if it needs one."""
@@ -273,7 +248,7 @@ class BlendModel(Model):
 
     @cached
     def _counts(self) -> Excerpt:
-        return Excerpt.of(self.memory.counts, _views_of(self.memory.vocabulary))
+        return Excerpt.of(self.memory.counts, views_of(self.memory.vocabulary))
 
     @cached
     def _table(self) -> Excerpt:
@@ -292,17 +267,30 @@ class BlendModel(Model):
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weights, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""
-        if "_all_weights" in vars(self) or matrix.nnz * _FEW > self.memory.counts.cells.nnz:
+        if "_all_weights" in vars(self) or matrix.nnz * FEW_FEATURES > self.memory.counts.cells.nnz:
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
         return plain_weights(table.blended(self._fit.mixture)), rows
 
 
-def _views_of(vocabulary: Vocabulary) -> Array:
-    """Exact n-grams, where a model has them, are weighed with the pairs."""
-    by_kind = np.full(256, members.PAIRS, np.uint8)
-    by_kind[[WORD, PIECE]] = members.WORDS, members.PIECES
-    return by_kind.take(vocabulary.kinds())
+def calibration_sample(sample: Sample | None) -> Sample:
+    if not sample:
+        raise TextnbError("there are no documents to calibrate with, other than any that a machine labelled")
+    return sample
+
+
+def to_calibrate_on(sample: Sample, memory: Memory, *, is_hybrid: bool) -> Sample:
+    sample, advice = sample.against(memory), ""
+    needed = min(_LEAST_TO_CALIBRATE, 1 + int(np.count_nonzero(np.diff(memory.fingerprints[: 1 << 20]))))
+    if is_hybrid or memory.machine_taught:
+        reason = "its SVM cannot forget" if is_hybrid else "it has learnt from a machine's labels"
+        sample, advice = sample.take(sample.rows["learnt"] == 0), f" that it was not trained on, since {reason}"
+    if len(sample) < needed or len(np.unique(sample.codes)) < 2:
+        raise TextnbError(
+            f"calibrating this model takes at least {needed} different documents, of two labels or more{advice}; "
+            f"there are {len(sample)}, of {len(np.unique(sample.codes))}"
+        )
+    return sample
 
 
 def _rows_of(wanted: Array, fingerprints: Array) -> Array:

@@ -85,7 +85,7 @@ def softmax_regression(contests: Contests, bias_count: int, ridge: float, bias_r
         curvature = np.block([[flat.T @ flat, across.T], [across, within]])
         return np.append(of_shares, of_biases) + penalty * point, curvature + np.diag(penalty)
 
-    point = _minimised(np.zeros(members + bias_count), evaluate, slopes)
+    point = minimised(np.zeros(members + bias_count), evaluate, slopes)
     return point[:members], point[members:]
 
 
@@ -144,11 +144,11 @@ def fitted_temper(logits: Array, crowds: Array, weights: Floats) -> tuple[float,
         damping = _TEMPER_RIDGE + np.abs(gradient).sum()  # far from the least loss, that curvature is too low
         return gradient, shapes * (weights * variances) @ shapes.T + damping * np.eye(2)
 
-    scale, taper = np.clip(_minimised(np.zeros(2), evaluate, slopes), *_TEMPER_LIMITS)
+    scale, taper = np.clip(minimised(np.zeros(2), evaluate, slopes), *_TEMPER_LIMITS)
     return float(scale), float(taper)
 
 
-def _minimised(
+def minimised(
     point: Floats,
     evaluate: Callable[[Floats], tuple[float, State]],
     slopes: Callable[[Floats, State], tuple[Floats, Floats]],

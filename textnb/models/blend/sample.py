@@ -11,12 +11,12 @@ from textnb.encoded import Encoded
 from textnb.examples import Origin, Targets
 from textnb.labels import Labels
 from textnb.models import fingerprints as prints
-from textnb.models.counts import FIXED_POINT
+from textnb.models.counts import FIXED_POINT, Counts
 from textnb.models.folds import dealt, shuffled_families
 from textnb.models.memory import Memory
 from textnb.support.arrays import Array, Flags, Floats, Matrix
 from textnb.support.families import MOST_VARIANTS
-from textnb.support.sparse import with_columns
+from textnb.support.sparse import row_of_each_entry, with_columns
 from textnb.text.likeness import KEYS
 
 # A document counts RESOLUTION / sqrt(its features) for each of them: a vector of one length, in whole numbers.
@@ -40,13 +40,19 @@ def in_fixed_point(weights: Floats) -> Floats:
     return rounded
 
 
+def evenly_counted(words: Matrix, targets: Targets) -> Counts:
+    events = csr_array((np.repeat(event_sizes(words), np.diff(words.indptr)), words.indices, words.indptr), words.shape)
+    weights = None if targets.weights is None else in_fixed_point(targets.weights)
+    return Counts.tally(events, replace(targets, weights=weights))
+
+
 # What is known of a row besides its features.
 ROW = np.dtype(
     [
         ("fingerprint", "u8"),  # of the text alone
         ("likeness", "u4", KEYS),
         ("family", "u8"),  # shared with its near-copies once the sample is `in_families`; until then, the fingerprint
-        ("code", "i4"),
+        ("code", "i4"),  # its label's place; with several labels a document, a hash of them
         ("weight", "f8"),
         ("size", "i4"),  # as `event_sizes` gave it, before any pruning
         ("copies", "i8"),  # in the data
@@ -63,16 +69,22 @@ class Sample:
     matrix: Matrix
     labels: Labels
     rows: Array  # of ROW
+    marks: Matrix | None = None  # with several labels a document: rows by labels
 
     @classmethod
     def of(cls, encoded: Encoded, targets: Targets, budget: Budget) -> "Sample":
         """From documents that are all in the counts."""
+        return cls.whole(encoded, targets)._distinct(budget)
+
+    @classmethod
+    def whole(cls, encoded: Encoded, targets: Targets) -> "Sample":
+        """A row for each document, in their own order."""
         matrix, labels, rows = encoded.words, targets.labels, np.ones(len(targets), ROW)
         rows["fingerprint"] = rows["family"] = encoded.fingerprints
-        rows["likeness"], rows["code"], rows["size"] = encoded.likeness, targets.codes, event_sizes(matrix)
+        rows["likeness"], rows["code"], rows["size"] = encoded.likeness, prints.strata(targets), event_sizes(matrix)
         rows["weight"], rows["fair"] = targets.weights_or_ones(), targets.origins == Origin.GIVEN
         presence = csr_array((np.ones(matrix.nnz, np.int8), matrix.indices, matrix.indptr), shape=matrix.shape)
-        return cls(presence, labels, rows)._distinct(budget)
+        return cls(presence, labels, rows, targets.matrix if targets.multi_label else None)
 
     @classmethod
     def joined(cls, samples: Sequence["Sample"], budget: Budget) -> "Sample":
@@ -81,7 +93,10 @@ class Sample:
         width = max(sample.matrix.shape[1] for sample in samples)
         parts = [sample.matrix for sample in samples]
         matrix = vstack([csr_array((m.data, m.indices, m.indptr), shape=(m.shape[0], width)) for m in parts], "csr")
-        return cls(matrix, labels, np.concatenate([s.relabelled(labels).rows for s in samples]))._distinct(budget)
+        samples = [sample.relabelled(labels) for sample in samples]
+        marks = [sample.marks for sample in samples if sample.marks is not None]
+        rows = np.concatenate([sample.rows for sample in samples])
+        return cls(matrix, labels, rows, vstack(marks, "csr") if marks else None)._distinct(budget)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -90,8 +105,22 @@ class Sample:
     def codes(self) -> Array:
         return self.rows["code"]
 
+    def targets(self) -> Targets:
+        if self.marks is None:
+            return Targets.of(self.labels, self.codes, self.rows["weight"])
+        return Targets.of_sets(self.labels, self.marks, self.rows["weight"])
+
+    def counted_under(self) -> tuple[Array, Array]:
+        """Rows, and the column of an `Excerpt` that counts each. With several labels, the last counts every row."""
+        everyone = np.arange(len(self))
+        if self.marks is None:
+            return everyone, self.codes
+        last = np.full(len(self), len(self.labels))
+        return np.append(row_of_each_entry(self.marks), everyone), np.append(self.marks.indices, last)
+
     def take(self, chosen: Array) -> "Sample":
-        return Sample(self.matrix[chosen], self.labels, self.rows[chosen])
+        marks = None if self.marks is None else self.marks[chosen]
+        return Sample(self.matrix[chosen], self.labels, self.rows[chosen], marks)
 
     def head(self, budget: Budget, among: Array | None = None) -> Array:
         """The places of the first rows, or of the first marked ones."""
@@ -99,8 +128,12 @@ class Sample:
         return places[: self._affordable(places, budget)]
 
     def relabelled(self, labels: Labels) -> "Sample":
-        rows, used = self.rows.copy(), np.unique(self.codes)
-        rows["code"] = labels.places([self.labels.names[code] for code in used])[np.searchsorted(used, self.codes)]
+        rows, places = self.rows.copy(), np.full(len(self.labels), -1)
+        used = np.unique(self.codes if self.marks is None else self.marks.indices)
+        places[used] = labels.places([self.labels.names[code] for code in used])
+        if self.marks is not None:
+            return Sample(self.matrix, labels, rows, with_columns(self.marks, places, len(labels)))
+        rows["code"] = places[self.codes]
         return Sample(self.matrix, labels, rows)
 
     def renumbered(self, columns: Array, width: int) -> "Sample":
@@ -119,7 +152,7 @@ class Sample:
 
     def labelled(self) -> Array:
         """The fingerprints that a memory has for these rows."""
-        return prints.labelled(self.rows["fingerprint"], Targets.of(self.labels, self.codes, self.rows["weight"]))
+        return prints.labelled(self.rows["fingerprint"], self.targets())
 
     def witnesses(self) -> Flags:
         """Marks the first fair row of each family, since a family is one piece of evidence."""

@@ -7,11 +7,12 @@ from scipy.sparse import csr_array
 
 from textnb.labels import Labels
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.members import PAIRS, WORDS
+from textnb.models.blend.members import PAIRS, PIECES, WORDS
 from textnb.models.blend.mixture import Mixture
 from textnb.models.weights import Weights
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel
+from textnb.text.vocabulary import PIECE, WORD, Vocabulary
 
 
 class Scaled(NamedTuple):
@@ -39,6 +40,13 @@ def learnt_log_priors(table: Excerpt) -> Floats:
     documents[documents == 0] = documents[documents > 0].min(initial=table.unit) / 2
     logs: Floats = np.log(documents / documents.sum())
     return logs
+
+
+def views_of(vocabulary: Vocabulary) -> Array:
+    """Exact n-grams, where a model has them, are weighed with the pairs."""
+    by_kind = np.full(256, PAIRS, np.uint8)
+    by_kind[[WORD, PIECE]] = WORDS, PIECES
+    return by_kind.take(vocabulary.kinds())
 
 
 def best_views(matrix: Matrix, views: Array) -> Array:

@@ -5,7 +5,8 @@ dual coordinate descent on the squared hinge loss (Hsieh et al. 2008). It moves 
 the sparse cells, where a general solver needs a scaled copy of the documents for each label.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -14,10 +15,11 @@ from scipy.sparse import csr_array
 from textnb.models.blend.members import PIECES, CellArrays
 from textnb.models.blend.sample import Budget, Sample
 from textnb.models.blend.scoring import plain_weights, summed
+from textnb.models.counts import Counts
 from textnb.models.summing import summed_by_label
-from textnb.support.arrays import Array, Floats, Matrix
+from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
 from textnb.support.compiled import kernel, prefetch
-from textnb.support.sparse import with_columns
+from textnb.support.sparse import row_of_each_entry, with_columns
 from textnb.support.threads import in_order
 
 SVM_BUDGET = Budget(documents=500_000, entries=60_000_000)
@@ -32,7 +34,7 @@ _LOOK_AHEAD = 8
 class _Problem(NamedTuple):
     features: Array  # of the documents in turn
     bounds: Array
-    codes: Array
+    signs: Array  # documents by labels: 1 where it has the label, and otherwise -1
     softness: Floats  # 1 / (2 × cost) for each document
     stretches: CellArrays  # the square of each feature's scale under each label
 
@@ -58,12 +60,29 @@ def fitted_svm(sample: Sample, views: Array) -> tuple[Matrix, Array]:
     return cells, sums
 
 
+def svm_to_saved(svm: Matrix) -> dict[str, Array]:
+    return {"svm_row_lengths": np.diff(svm.indptr), "svm_labels": svm.indices, "svm_weights": svm.data}
+
+
+def svm_from_saved(header: Mapping[str, Any], arrays: Mapping[str, Array], counts: Counts) -> Matrix | None:
+    if "svm_weights" not in arrays:
+        return None
+    bounds = narrowed(bounds_of(arrays["svm_row_lengths"]))
+    svm: Matrix = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), counts.cells.shape)
+    svm.check_format()
+    if arrays["svm_row_lengths"].min(initial=0) < 0 or not np.isfinite(svm.data).all():
+        raise ValueError("its SVM is inconsistent")
+    return svm[:, np.argsort(counts.labels.places(header["counts"]["labels"]))]  # saved labels may sort anew
+
+
 def _solved(sample: Sample, views: Array) -> Matrix:
-    counts = summed_by_label(sample.matrix, sample.codes, len(sample.labels))
-    repeated = counts.sum(axis=1) > 1
+    marks = sample.targets().matrix
+    counts = summed_by_label(sample.matrix, marks.indices, len(sample.labels), rows=row_of_each_entry(marks))
+    totals = (counts if sample.marks is None else sample.matrix.T).sum(axis=1)
+    repeated = totals > 1
     kept = np.flatnonzero(repeated)
     matrix = with_columns(sample.matrix, np.where(repeated, np.cumsum(repeated) - 1, -1), len(kept))
-    stretches = _stretches(plain_weights(counts[kept]).padded().cells, views[kept])
+    stretches = _stretches(plain_weights(counts[kept]).padded().cells, totals[kept], views[kept])
     values = np.zeros(stretches.nnz, np.float32)
     if len(kept):
         # Scaled so that a document's squared length is 1 on average, whatever the label.
@@ -73,9 +92,8 @@ def _solved(sample: Sample, views: Array) -> Matrix:
             (stretches.data / means[stretches.indices]).astype(np.float32), stretches.indices, stretches.indptr
         )
         weights = sample.rows["weight"]
-        problem = _Problem(
-            matrix.indices, matrix.indptr, sample.codes.copy(), weights.mean() / weights / 2 / _COST, cells
-        )
+        signs = 2 * marks.toarray().astype(np.int8) - 1
+        problem = _Problem(matrix.indices, matrix.indptr, signs, weights.mean() / weights / 2 / _COST, cells)
         shuffle = np.random.default_rng(0).permutation
         order = np.concatenate([shuffle(len(sample)) for _ in range(_PASSES)])
         _descend(problem, squares / means, order, np.zeros_like(squares), np.empty(counts.shape[1], np.float32), values)
@@ -83,11 +101,11 @@ def _solved(sample: Sample, views: Array) -> Matrix:
     return csr_array((values, stretches.indices, bounds), shape=counts.shape)
 
 
-def _stretches(counts: Matrix, views: Array) -> Matrix:
+def _stretches(counts: Matrix, totals: Array, views: Array) -> Matrix:
     """The size of each cell's log ratio. Its root scales the feature, which overfits less than the ratio itself."""
     lengths, by_label = np.diff(counts.indptr), counts.sum(axis=0)
-    shares = ((by_label + 1) / (by_label.sum() + 2))[counts.indices]
-    inside, outside = counts.data / shares, (np.repeat(counts.sum(axis=1), lengths) - counts.data) / (1 - shares)
+    shares = ((by_label + 1) / (totals.sum() + 2))[counts.indices]
+    inside, outside = counts.data / shares, (np.repeat(totals, lengths) - counts.data) / (1 - shares)
     sizes = np.abs(np.log((inside + 2) / (outside + 2)))
     sizes *= np.repeat(np.where(views == PIECES, _PIECE_SCALE**2, 1), lengths)
     return csr_array((sizes, counts.indices, counts.indptr), shape=counts.shape)
@@ -116,7 +134,7 @@ def _descend(problem: _Problem, squares: Floats, order: Array, duals: Floats, wo
                 for cell in range(start, end):
                     work[uint64(labels[cell])] += weights[cell]
         for label in range(len(work)):
-            sign, dual = 1.0 if label == problem.codes[document] else -1.0, duals[document, label]
+            sign, dual = float(problem.signs[document, label]), duals[document, label]
             slope = sign * norm * work[label] - 1 + softness * dual
             change = max(-slope / (squares[document, label] + softness), -dual)
             duals[document, label] += change

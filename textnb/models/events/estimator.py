@@ -150,7 +150,7 @@ class EventModel(Predictor):
         return self._events
 
     def _tally(self, X: Documents, y: Column, sample_weight: ArrayLike | None) -> Counts:
-        matrix, targets = checked_matrix(X), Examples(X, y, sample_weight).targets()
+        matrix, targets = checked_matrix(X), Examples(X, y, sample_weight).targets().of_kind(multi_label=False)
         targets.check_count(matrix.shape[0])
         if 0 in matrix.shape:
             raise TextnbError(f"found 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required.")

@@ -88,6 +88,11 @@ class Events(Model):
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         return Tally(Counts.tally(self.formula.events(encoded.words), targets))
 
+    def for_several_labels(self) -> Model:
+        from textnb.models.several.events import EventsAgainstRest
+
+        return EventsAgainstRest(name=self.name, priors=self.priors, formula=self.formula)
+
     @cached
     def counts(self) -> EventCounts:
         return EventCounts(self.memory.counts)
