@@ -66,7 +66,9 @@ class _Linear:
         self._cells = plain_weights(csr_array((remainders, cells.indices, cells.indptr), cells.shape))
         self.empty = np.zeros(cells.shape[1])  # the sum for a document with no words
         if formula.weighs_absence:
-            self.empty += np.bincount(cells.indices, self._remainders(formula.absent_weight), cells.shape[1])
+            remainders = self._remainders(formula.absent_weight)
+            order = np.argsort(remainders)  # so that the order of the features cannot show in the last digit
+            self.empty += np.bincount(cells.indices[order], remainders[order], cells.shape[1])
             words = np.bincount(self._level_of)
             for block, weights in self._unseen(formula.absent_weight, self._levels):
                 self.empty[block] += words @ weights

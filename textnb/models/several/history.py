@@ -22,6 +22,7 @@ from textnb.models.several.judge import Judge
 from textnb.models.several.sheet import Sheet
 from textnb.support.arrays import Array, named_after
 
+_KEPT = "confidence", "right", "unsure"  # of a calibration
 _MOST_ROWS, _MOST_SHEETS = 3_000, 40
 _MOST_MIX_GAP = 0.15
 _LEAST_FRESHNESS = 0.2
@@ -47,12 +48,14 @@ class Fit(NamedTuple):
             for source, log_odds, vouches in zip(sources, held_out, vouching, strict=True)
             if vouches
         ]
-        calibration = Calibration._make(map(np.concatenate, zip(Calibration(), *parts, strict=True)))
+        calibration = Calibration(
+            *(np.concatenate([getattr(part, name) for part in (Calibration(), *parts)]) for name in _KEPT)
+        )
         return cls(judge, calibration, sizes_of(memory.counts), witnesses_of(memory))
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"judge": self.judge.to_json(), "sizes": dict(self.sizes)}
-        return header, self.calibration._asdict() | {"witnesses": self.witnesses}
+        return header, {name: getattr(self.calibration, name) for name in _KEPT} | {"witnesses": self.witnesses}
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], svms: int) -> "Fit":
