@@ -124,3 +124,20 @@ def test_promises_and_estimates_are_as_on_one_machine(scheduler, shards, topical
         together = textnb_command(*common, "-o", tmp_path / "out", "--scheduler", scheduler)
         assert alone.status == 0 and json.loads(alone.out)["shares"] and together.out == alone.out
         assert predictions(tmp_path / "out") == predictions(tmp_path / "one.jsonl")
+
+
+def test_several_labels_a_document(scheduler, tagged, textnb_command, tmp_path):
+    """One shard has no label at all."""
+    (folder := tmp_path / "shards").mkdir()
+    for number, share in enumerate([0.25, 0, 0.25]):
+        pq.write_table(
+            pa.table(tagged(200, seed=number, share=share), ["text", "labels"]), folder / f"{number}.parquet"
+        )
+    assert textnb_command("train", folder, "-o", tmp_path / "many", "--scheduler", scheduler).status == 0
+    one, many, texts = textnb.train(folder), textnb.load(tmp_path / "many"), tagged(200)[0]
+    assert many.summary()["documents"] == 600
+    np.testing.assert_allclose(many.predict_proba(texts), one.predict_proba(texts), atol=1e-4)
+    assert (
+        textnb_command("label", tmp_path / "many", folder, "-o", tmp_path / "out", "--scheduler", scheduler).status == 0
+    )
+    assert pq.read_table(tmp_path / "out/0.parquet")["predicted"].to_pylist() == many.predict(texts)

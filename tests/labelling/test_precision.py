@@ -17,7 +17,8 @@ def held_out(confidence, right):
 
 
 def threshold_of(calibration, precision):
-    return held_out_threshold(SimpleNamespace(calibration=calibration), precision, None, Rule(), [])
+    classifier = SimpleNamespace(calibration=calibration, multi_label=False)
+    return held_out_threshold(classifier, precision, None, Rule(), [])
 
 
 def test_the_promise_holds_where_the_truth_is_known():

@@ -190,7 +190,7 @@ def _too_small(folds: Folds, found: Outcomes) -> Flags:
     distinct = found.take(np.unique(folds.families, return_index=True)[1])
     if distinct.sets:
         by_guessing = distinct.sets.truth.mean(axis=0).max()
-        return small | (distinct.best_is_right.mean() <= by_guessing < 0.5)
+        return np.ones_like(small) if distinct.best_is_right.mean() <= by_guessing < 0.5 else small
     distinct = distinct.take(np.flatnonzero(~small[distinct.truth]))
     judged = np.count_nonzero(~small)
     if judged < 2 or Measures.of(distinct, None).balanced_accuracy <= 1 / judged:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from textnb.labels import plain_name
 from textnb.label_sets import LABEL_JOINER
+from textnb.labels import plain_name
 
 _USUAL = (
     re.escape(LABEL_JOINER),

@@ -13,7 +13,6 @@ from textnb.errors import TextnbError
 from textnb.examples import Origin
 from textnb.files.batch import Batch
 from textnb.files.joined import joiner_of, parts_of
-from textnb.label_sets import LABEL_JOINER
 from textnb.files.label_cells import (
     FLAG_OFF,
     FLAG_ON,
@@ -27,6 +26,7 @@ from textnb.files.label_cells import (
 )
 from textnb.files.labels import LabelNames
 from textnb.files.source import Source
+from textnb.label_sets import LABEL_JOINER
 from textnb.support.arrow import as_text, from_numpy, is_string, string_lists, strings, to_numpy
 
 

@@ -45,10 +45,10 @@ def require_no_drift(
         if gains.sum() > _MOST_MOVED_SHARE:
             label = int(gains.argmax())
             name, here, there = classifier.labels.names[label], mix.shares[label], measured[label]
-            raise _refusal(f"{name!r} seems to be {here:.0%} of it, and was {there:.0%}", paths)
+            raise _refusal(f"{name!r} seems to be {here:.0%} of it, and was {there:.0%}", classifier, paths)
     if _is_less_sure(held_out, findings) if of_shares else lost_confidence(held_out, findings) > MOST_LOST_CONFIDENCE:
         here, there = found.confidence.mean(), held_out.confidence.mean()
-        raise _refusal(f"its mean confidence is {here:.3f}, and was {there:.3f}", paths)
+        raise _refusal(f"its mean confidence is {here:.3f}, and was {there:.3f}", classifier, paths)
 
 
 def how_to_check(paths: Sequence[Path] = ()) -> str:
@@ -56,10 +56,11 @@ def how_to_check(paths: Sequence[Path] = ()) -> str:
     return f"run `textnb sample {data} -o check.csv`, fill in its labels, and label again with --checked check.csv"
 
 
-def _refusal(sign: str, paths: Sequence[Path]) -> TextnbError:
+def _refusal(sign: str, classifier: BaseClassifier, paths: Sequence[Path]) -> TextnbError:
+    calibrating = "label some of its rows at random, and give them to `textnb calibrate`"
     return TextnbError(
         f"the corpus differs from what the model was measured on ({sign}), so a promise takes a checked sample; "
-        + how_to_check(paths)
+        + (calibrating if classifier.multi_label else how_to_check(paths))
     )
 
 

@@ -20,6 +20,7 @@ from textnb.labelling.answers import Known
 from textnb.labelling.picking import margins_of
 from textnb.labelling.review import Review
 from textnb.labelling.rule import Rule
+from textnb.labelling.several import list_column, nearest_decision
 from textnb.labelling.survey import Survey
 from textnb.labels import plain_name
 from textnb.support.arrays import Array, Flags, Floats
@@ -40,6 +41,8 @@ class Written(NamedTuple):
     by_person: int = 0
     checked: int = 0  # rows that are in the checked sample
     guarded_cells: int = 0
+    rows: int = 0  # with several labels a document, the tables count a row under each
+    unsure: int = 0
 
     @classmethod
     def total(cls, parts: Sequence["Written"]) -> "Written":
@@ -82,6 +85,8 @@ class Labeller:
     def schema(self) -> pa.Schema:
         """The columns that are added."""
         kinds = {columns.PREDICTED: pa.string(), columns.CONFIDENCE: pa.float64(), columns.UNSURE: pa.bool_()}
+        if self.classifier.multi_label:
+            kinds[columns.PREDICTED] = pa.list_(pa.string())
         if self.known:
             kinds[columns.LABELLED_BY] = pa.string()
         for rank in range(2, self.top + 1):
@@ -124,7 +129,8 @@ class Labeller:
                     if survey:
                         survey.add(batch, among=~decided.by_person)
                     if review and (probabilities := decided.found.probabilities) is not None:
-                        review.consider(batch, added, margins_of(probabilities), decided.by_person)
+                        margins = nearest_decision if self.classifier.multi_label else margins_of
+                        review.consider(batch, added, margins(probabilities), decided.by_person)
             return written._replace(guarded_cells=writer.guarded_cells)
 
         try:
@@ -156,6 +162,8 @@ class Labeller:
     def _added(self, decided: _Decided) -> pa.RecordBatch:
         found, names = decided.found, strings(self.names)
         added = [names.take(from_numpy(decided.labels)), from_numpy(decided.confidence), from_numpy(decided.unsure)]
+        if found.chosen is not None:
+            added[0] = list_column(names, found.chosen)
         if self.known:
             added.append(strings(["model", "person"]).take(from_numpy(decided.by_person.view(np.uint8))))
         if found.probabilities is not None:
@@ -175,7 +183,10 @@ class Labeller:
 
         labels, settled = decided.labels, decided.by_person & ~decided.checked
         tables = labels, labels[~decided.unsure], decided.found.best[~settled], labels[settled]
-        return Written._make([*map(counts, tables), int(decided.by_person.sum()), int(decided.checked.sum()), 0])
+        if (chosen := decided.found.chosen) is not None:
+            tables = chosen.indices, chosen[~decided.unsure].indices, chosen.indices, labels[settled]
+        people = int(decided.by_person.sum()), int(decided.checked.sum())
+        return Written._make([*map(counts, tables), *people, 0, len(labels), int(decided.unsure.sum())])
 
     @cached
     def _known_labels(self) -> Array:

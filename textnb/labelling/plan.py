@@ -15,6 +15,7 @@ from textnb.labelling.answers import Checked, Known, Sheets, open_sheets, read_a
 from textnb.labelling.drift import require_no_drift
 from textnb.labelling.labeller import Labeller, Written
 from textnb.labelling.rule import Rule, Sought
+from textnb.labelling.several import refuse_for_several_labels
 from textnb.labelling.shares import MOST_LABELS, is_calibrated
 from textnb.labelling.summary import Summary
 from textnb.labelling.survey import Findings
@@ -44,6 +45,8 @@ class Plan:
         prefix: str = "",
     ) -> None:
         self._classifier, self._paths = classifier, corpus.paths
+        if classifier.multi_label:
+            refuse_for_several_labels(checked=checked, recall=recall, known=known, priors=priors, top=top != 1)
         self._precision = None if precision is None else promises.checked_share("precision", precision)
         self._recall = _one_recall(classifier, recall) if recall else None
         can_estimate = is_calibrated(classifier) and len(classifier.labels) <= MOST_LABELS
@@ -85,6 +88,8 @@ class Plan:
             self._threshold = self._threshold_for(self._precision, rule, findings)
             log.info(self._threshold)
             rule = rule._replace(min_confidence=max(rule.min_confidence, self._threshold.confidence))
+            if self._classifier.multi_label:
+                rule = rule._replace(least_probability=self._threshold.confidence)
         self._labeller = replace(self._labeller, rule=rule)
         return self._labeller
 

@@ -15,6 +15,7 @@ from textnb.files.corpus import Corpus, as_corpus, names_files
 from textnb.labelling import statistics
 from textnb.labelling.drift import how_to_check, require_no_drift
 from textnb.labelling.rule import Rule, Sought
+from textnb.labelling.several import label_by_label
 from textnb.labelling.shares import reweighted
 from textnb.labelling.survey import Findings, Survey
 from textnb.models.blend.fit import Calibration
@@ -30,8 +31,14 @@ class Threshold(NamedTuple):
     share: float  # of the rows that it is expected to accept
     documents: int  # held out, or checked
     checked: bool = False
+    multi_label: bool = False  # then `share` and `documents` count the labels that pass the model's own cut-off
 
     def __str__(self) -> str:
+        if self.multi_label:
+            return (
+                f"for precision {self.precision:g}, labels with probability from {self.confidence:.4f} are given; "
+                f"expect about {self.share:.0%} of the usual number, going by {self.documents:,} held-out labels"
+            )
         return (
             f"for precision {self.precision:g}, rows with confidence from {self.confidence:.4f} are accepted; "
             f"expect about {self.share:.0%} of them, going by {self.documents:,} "
@@ -69,16 +76,17 @@ def checked_share(name: str, share: object) -> float:
 
 
 def held_out_of(classifier: BaseClassifier, paths: Sequence[Path]) -> Calibration:
+    otherwise = "" if classifier.multi_label else f", or {how_to_check(paths)}"
     if (calibration := classifier.calibration) is None:
         raise TextnbError(
             f"a {classifier.model} model keeps no held-out scores to make a promise by; "
-            f"train an auto or hybrid model, or {how_to_check(paths)}"
+            f"train an auto or hybrid model{otherwise}"
         )
     if not len(calibration.right):
         raise TextnbError(
             "the model has no held-out scores that hold for it as it is now. Rows picked for review, labelled by a "
             "machine or learnt a label at a time give none, and a great change to the labels outdates them; "
-            f"use `textnb calibrate` on a random sample of labelled rows, or {how_to_check(paths)}"
+            f"use `textnb calibrate` on a random sample of labelled rows{otherwise}"
         )
     return calibration
 
@@ -93,6 +101,8 @@ def held_out_threshold(
     thresholds = np.unique(confidence)
     rows, hits = (statistics.sums_from(thresholds, confidence, each) for each in (np.ones(len(right)), right))
     shares = rows / total
+    if findings and (chosen := findings.predictions.chosen) is not None:
+        findings = Findings(label_by_label(findings.predictions, chosen), None) if chosen.nnz else None
     if findings:
         require_no_drift(classifier, held_out, findings, paths, of_shares=True)
         found = rule.applied(findings.predictions)
@@ -106,12 +116,14 @@ def held_out_threshold(
         shares = accepted / len(found)
     if not (proved := statistics.proves(hits, rows, precision, total)).any():
         raise _unsupported(
-            f"the model's {total:,} held-out documents",
+            f"the model's {total:,} held-out {'labels' if classifier.multi_label else 'documents'}",
             precision,
             lambda less: bool(statistics.proves(hits, rows, less, total).any()),
             "train or calibrate on more labelled documents",
         )
-    return Threshold(precision, float(thresholds[proved][0]), float(shares[proved][0]), total)
+    return Threshold(
+        precision, float(thresholds[proved][0]), float(shares[proved][0]), total, False, classifier.multi_label
+    )
 
 
 def checked_threshold(found: Predictions, right: Flags, precision: float) -> Threshold:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.classifier.predictions import Predictions
+from textnb.labelling.several import without_doubtful
 from textnb.labelling.shares import reweighted
 
 
@@ -20,6 +21,7 @@ class Rule(NamedTuple):
     min_confidence: float = 0.0
     factors: tuple[float, ...] | None = None  # for each label, to move the probabilities to the corpus's own shares
     sought: Sought | None = None
+    least_probability: float = 0.0  # with several labels a document, of each that is given
 
     @property
     def needs_probabilities(self) -> bool:
@@ -28,6 +30,8 @@ class Rule(NamedTuple):
     def applied(self, found: Predictions) -> Predictions:
         if self.needs_probabilities:
             found = self._chosen_again(found)
+        if found.chosen is not None and self.least_probability:
+            found = without_doubtful(found, found.chosen, self.least_probability)
         return replace(found, unsure=found.unsure | (found.confidence < self.min_confidence))
 
     def _chosen_again(self, found: Predictions) -> Predictions:

@@ -31,7 +31,9 @@ class Mix(NamedTuple):
 
 
 def is_calibrated(classifier: BaseClassifier) -> bool:
-    return classifier.calibration is not None and len(classifier.calibration.right) > 0
+    """Whether its probabilities can be trusted as shares of one whole."""
+    held_out = classifier.calibration
+    return held_out is not None and len(held_out.right) > 0 and not classifier.multi_label
 
 
 def estimated_mix(classifier: BaseClassifier, found: Predictions) -> Mix:

@@ -40,10 +40,7 @@ class Summary(NamedTuple):
     precision: dict[str, Interval] | None = None  # of the rows accepted with each label
     recall: dict[str, Interval] | None = None  # of each label's rows, those accepted with it
     overall_precision: Interval | None = None
-
-    @property
-    def rows(self) -> int:
-        return sum(self.labels.values())
+    rows: int = 0
 
     def to_json(self) -> dict[str, Any]:
         return {"rows": self.rows, **_plain(self)}
@@ -51,8 +48,8 @@ class Summary(NamedTuple):
     @classmethod
     def of(cls, written: Written, names: list[str], threshold: Threshold | None) -> "Summary":
         labels, accepted = ({name: counts.get(name, 0) for name in names} for counts in written[:2])
-        unsure = sum(labels.values()) - sum(accepted.values())
-        return cls(labels, unsure, written.guarded_cells, 0, accepted, written.by_person, threshold=threshold)
+        counts = labels, written.unsure, written.guarded_cells, 0, accepted, written.by_person
+        return cls(*counts, threshold=threshold, rows=written.rows)
 
     def measured(self, written: Written, truth: Array, found: Predictions) -> "Summary":
         """By checked rows, for which `found` has what the rule decided."""

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.files.batch import Batch
-from textnb.label_sets import LABEL_JOINER
 from textnb.files.schemas import ColumnsChangedError, typed_name
+from textnb.label_sets import LABEL_JOINER
 from textnb.support.arrow import column_or_nulls, has_any_of, is_list, is_string, string
 
 

@@ -64,13 +64,6 @@ class Calibration(NamedTuple):
 
 _ENTRIES = "confidence", "right", "unsure", "truth", "truth_probability"
 
-    @classmethod
-    def from_saved(cls, arrays: Mapping[str, Array]) -> "Calibration":
-        confidence, right, unsure = (arrays[name] for name in cls._fields)
-        if not confidence.shape == right.shape == unsure.shape == (confidence.size,):
-            raise ValueError("its calibration is inconsistent")
-        return cls(confidence, right.astype(bool), unsure.astype(bool))
-
 
 class Fit(NamedTuple):
     mixture: Mixture

@@ -163,7 +163,10 @@ class BlendModel(Model):
         """A document whose label the model lacks cannot shape the blend, but counts among its mistakes."""
         sample = calibration_sample(sample)
         is_known = np.array([name in self.labels for name in sample.labels.names])[sample.codes]
-        known, others = to_calibrate_on(sample.take(is_known), self.memory, is_hybrid=self.is_hybrid), sample.take(~is_known & sample.rows["fair"])
+        known, others = (
+            to_calibrate_on(sample.take(is_known), self.memory, is_hybrid=self.is_hybrid),
+            sample.take(~is_known & sample.rows["fair"]),
+        )
         model = self._fitted_to(known)
         if not len((calibration := model.calibration).right):
             return model

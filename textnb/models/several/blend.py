@@ -73,7 +73,9 @@ class BlendAgainstRest(AgainstRest):
             raise TextnbError(f"with several labels a document, {self.name} learns its priors; leave out --priors")
         model = super().fitted(memory, Change())
         if change.kind == "calibrate":
-            return model._fitted_to(to_calibrate_on(calibration_sample(change.sample), memory, is_hybrid=self.is_hybrid))
+            return model._fitted_to(
+                to_calibrate_on(calibration_sample(change.sample), memory, is_hybrid=self.is_hybrid)
+            )
         if change.kind != "train":
             return model._following(self.memory, change)
         assert change.sample is not None

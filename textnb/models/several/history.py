@@ -22,7 +22,6 @@ from textnb.models.several.judge import Judge
 from textnb.models.several.sheet import Sheet
 from textnb.support.arrays import Array, named_after
 
-_KEPT = "confidence", "right", "unsure"  # of a calibration
 _MOST_ROWS, _MOST_SHEETS = 3_000, 40
 _MOST_MIX_GAP = 0.15
 _LEAST_FRESHNESS = 0.2
@@ -48,19 +47,16 @@ class Fit(NamedTuple):
             for source, log_odds, vouches in zip(sources, held_out, vouching, strict=True)
             if vouches
         ]
-        calibration = Calibration(
-            *(np.concatenate([getattr(part, name) for part in (Calibration(), *parts)]) for name in _KEPT)
-        )
-        return cls(judge, calibration, sizes_of(memory.counts), witnesses_of(memory))
+        return cls(judge, Calibration.joined([Calibration(), *parts]), sizes_of(memory.counts), witnesses_of(memory))
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"judge": self.judge.to_json(), "sizes": dict(self.sizes)}
-        return header, {name: getattr(self.calibration, name) for name in _KEPT} | {"witnesses": self.witnesses}
+        return header, self.calibration.to_saved() | {"witnesses": self.witnesses}
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], svms: int) -> "Fit":
         judge, witnesses = Judge.from_json(header["judge"], svms), arrays["witnesses"].astype(np.uint64, casting="safe")
-        return cls(judge, Calibration.from_saved(arrays), checked_sizes(header["sizes"]), witnesses.ravel())
+        return cls(judge, Calibration.from_saved(arrays, ()), checked_sizes(header["sizes"]), witnesses.ravel())
 
 
 class History(NamedTuple):
