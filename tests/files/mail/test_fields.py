@@ -292,7 +292,9 @@ def test_styles_decide_what_is_seen(source):
     assert html(source)["body"].split() == ["win"]
 
 
-@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<span><div></span></div>", "<div><!--</div>-->"])
+@pytest.mark.parametrize(
+    "opening", ["<div>", "<ul><li>", "<svg><td>", "<span><div></span></div>", "<div><!--</div>-->"]
+)
 def test_deep_html_is_not_given_to_the_parser(opening, monkeypatch):
     monkeypatch.setattr("textnb.files.mail.html.LexborHTMLParser", None)
     mail = read_message(part("text/html", opening.encode() * 9000 + b"jack<b>pot"))

@@ -37,7 +37,9 @@ _ESSENTIAL = [
 _STRAY_LINE = re.compile(rb"\n(?![!-9;-~]*+[ \t]*+:|\Z)[^ \t]")
 _SURE_HEADER = re.compile(rf"\n(?:x-[-\w]++|status|{'|'.join(sorted(_KNOWN))}):".encode(), re.IGNORECASE)
 _BASE64 = re.compile(rb"^content-transfer-encoding:\s*+base64", re.IGNORECASE | re.MULTILINE)
-_ADDED_ON_DELIVERY = re.compile(rb"(?:From .*\d:\d\d.*\n)?(?:(?:\w++-[-\w]++|Status|Lines):.*+(?:\n[ \t].*+)*+\n)*+")
+_ADDED_ON_DELIVERY = re.compile(
+    rb"(?:From (?=.{0,400}\d:\d\d).*+\n)?(?:(?:\w++-[-\w]++|Status|Lines):.*+(?:\n[ \t].*+)*+\n)*+"
+)
 _ENCODED_WORD = r"=\?[^?]*+\?[bBqQ]\?[^?]*+\?="
 _ENCODED_RUN = re.compile(rf"({_ENCODED_WORD}(?: ?{_ENCODED_WORD})*+)")
 

@@ -25,16 +25,17 @@ _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", _FLAGS)
 _NO_SIZE = re.compile(r"font-size\s*:\s*0(?![.\d]*[1-9])", _FLAGS)
 _MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*+>", _FLAGS | re.DOTALL)
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([a-z][^\s/>]*+)[^>]*+", re.DOTALL)
-_NEVER_NESTED = {"br", "hr", "img", "input", "meta", "link", "area", "wbr", "p", "li", "td", "th", "tr", "option"}
+_NEVER_NESTED = {"br", "hr", "img", "meta", "p", "li"}  # not even inside <svg>
 _STRETCH = re.compile(r".{1,100000}[^&]*+", re.DOTALL)  # ends between entities, each of which costs memory
 _ADDRESS = re.compile(r"""(?:href|src)\s*+=\s*+["']?([^\s"'>]+)""", _FLAGS)
 
 
 def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[str, list[str]]:
     """The text and the links. A source past `room`, or too deep, is not parsed, so its hidden text is read too."""
+    mends = mends or Mends()
     spaced = _BREAKING.sub(" <", source)
     tag_count = spaced.count("<")
-    if len(source) > room or (tag_count**2 > 2 * limits.HTML_STEPS and _is_too_deep(source)):
+    if len(source) > room or (tag_count**2 > 2 * limits.HTML_STEPS and _is_too_deep(source, mends)):
         stretches = _STRETCH.findall(_MARKUP.sub("", spaced))
         return "".join(map(unescape, stretches)), _ADDRESS.findall(source)
     if tag_count > _HARMLESS_TAGS:
@@ -50,7 +51,7 @@ def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[st
             styled.append(node)
     css = " ".join(_rules_of(node) for node in unseen if node.tag == "style")
     hidden = Page(tree, source, css).hidden_texts(styled)
-    if (hidden or any(map(_was_hidden, styled))) and not (mends or Mends()).apply():
+    if (hidden or any(map(_was_hidden, styled))) and not mends.apply():
         return _former_text(tree), links
     for node in hidden:
         if not (node.text_content or "").isspace():
@@ -66,7 +67,7 @@ def _rules_of(style: LexborNode) -> str:
     return f"@media {{{style.text()}}}" if is_conditional else style.text()
 
 
-def _is_too_deep(source: str) -> bool:
+def _is_too_deep(source: str, mends: Mends) -> bool:
     """At each tag, the parser may look through all the elements that are open."""
     opened: list[str] = []
     steps = 0
@@ -76,7 +77,7 @@ def _is_too_deep(source: str) -> bool:
             opened.pop()
         elif name and not closes and name not in _NEVER_NESTED:
             opened.append(name)
-    return steps > limits.HTML_STEPS
+    return steps > limits.HTML_STEPS_EVER or (steps > limits.HTML_STEPS and mends.apply())
 
 
 def _former_text(tree: LexborHTMLParser) -> str:

@@ -8,6 +8,7 @@ DEPTH = 20
 LINES = 200_000  # of a multipart body that are not plainly content, since the parser makes an object of each
 HTML_CHARACTERS = 250_000  # that are parsed as trees
 HTML_STEPS = 10_000_000  # the depth of each tag, summed, which is what parsing may cost
+HTML_STEPS_EVER = 100_000_000  # even to find the identity that a store of format 1 has for the message
 FORWARDED = 20  # attached messages whose subject and sender are read
 FIELD_CHARACTERS = 1_000_000
 
