@@ -1,5 +1,6 @@
 """What a reader sees of an HTML part, and where it links. Nothing is ever fetched."""
 
+import functools
 import re
 from html import unescape
 
@@ -20,7 +21,6 @@ _OPENS_FORMATTING = re.compile(f"<{_FORMATTING}", _FLAGS)
 _CLOSES_FORMATTING = re.compile(f"</{_FORMATTING}", _FLAGS)
 _HARMLESS_TAGS = 1000
 _UNSEEN = ("script", "style", "title")
-_OF_INTEREST = f":is([href], [src], [hidden], [style], {', '.join(_UNSEEN)})"
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", _FLAGS)
 _NO_SIZE = re.compile(r"font-size\s*:\s*0(?![.\d]*[1-9])", _FLAGS)
 _MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*+>", _FLAGS | re.DOTALL)
@@ -41,17 +41,18 @@ def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[st
     if tag_count > _HARMLESS_TAGS:
         spaced = _CLOSES_FORMATTING.sub("</x-", _OPENS_FORMATTING.sub("<x-", spaced))
     tree = LexborHTMLParser(spaced)
-    links, styled, unseen = [], [], []
-    for node in tree.css(_OF_INTEREST):
+    page, links, suspects, unseen, was_hiding = Page(source), [], [], [], False
+    for node in tree.css(_selector(page.styling_selectors())):
         attributes = node.attributes
         links.append(attributes.get("href") or attributes.get("src") or "")
         if node.tag in _UNSEEN:
             unseen.append(node)
-        elif "style" in attributes or "hidden" in attributes:
-            styled.append(node)
-    css = " ".join(_rules_of(node) for node in unseen if node.tag == "style")
-    hidden = Page(tree, source, css).hidden_texts(styled)
-    if (hidden or any(map(_was_hidden, styled))) and not mends.apply():
+        elif page.may_hide(attributes):
+            suspects.append(node)
+        was_hiding = was_hiding or "hidden" in attributes or _may_have_hidden(attributes.get("style"))
+    css = " ".join([_rules_of(node) for node in unseen if node.tag == "style"])
+    hidden = page.hidden_texts(tree, suspects, css)
+    if (hidden or was_hiding) and not mends.apply():
         return _former_text(tree), links
     for node in hidden:
         if not (node.text_content or "").isspace():
@@ -60,6 +61,10 @@ def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[st
     for node in reversed(unseen):
         node.decompose()
     return tree.text(), links
+
+
+def _selector(styling: list[str]) -> str:
+    return f":is([href], [src], {', '.join([*_UNSEEN, *styling])})"
 
 
 def _rules_of(style: LexborNode) -> str:
@@ -81,10 +86,15 @@ def _is_too_deep(source: str, mends: Mends) -> bool:
 
 
 def _former_text(tree: LexborHTMLParser) -> str:
-    for node in reversed(tree.css(_OF_INTEREST)):
+    for node in reversed(tree.css(_selector(["[hidden]", "[style]"]))):
         if node.tag in _UNSEEN or _was_hidden(node):
             node.decompose()
     return tree.text()
+
+
+@functools.lru_cache(1024)
+def _may_have_hidden(style: str | None) -> bool:
+    return bool(style and (_HIDING.search(style) or _NO_SIZE.search(style)))
 
 
 def _was_hidden(node: LexborNode) -> bool:

@@ -201,7 +201,7 @@ def _part(headers: _ContentHeaders, content: bytes, mends: Mends) -> MimePart:
     return part._replace(text=text)
 
 
-@functools.lru_cache(256)  # most mail has one of a few descriptions
+@functools.lru_cache(1024)  # most mail has one of a few descriptions
 def _described(headers: _ContentHeaders) -> MimePart:
     """A part with these headers and no content."""
     entity = _entity(headers)

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -28,6 +27,7 @@ _MOST_PAPERS = 20  # background colours that are sought among the colours of the
 _STYLING_ATTRIBUTES = {"style", "hidden", "color", "size", "href", "text", "bgcolor", "background"}
 _RELATIVE_SIZE = re.compile(r"[\d.]++(?:em|ex|%)|inherit|smaller|larger")
 _PLAIN_MARK = re.compile(r"[.#][a-z_][\w-]*", re.ASCII)
+_NO_SHEET = StyleSheet("")
 _MOST_MARKS = 100  # past these, it is quicker to look at every element
 
 
@@ -47,16 +47,31 @@ class _Look(NamedTuple):
 class Page:
     """Few elements could hide text, so only those and their relatives are looked at."""
 
-    def __init__(self, tree: LexborHTMLParser, source: str, css: str) -> None:
-        self._tree, self._source, self._sheet = tree, source.lower(), StyleSheet(css)
-        backgrounds = list(dict.fromkeys(_BACKGROUND.findall(self._source)))[:_MOST_PAPERS]
+    def __init__(self, source: str) -> None:
+        source = source.lower()
+        backgrounds = list(dict.fromkeys(_BACKGROUND.findall(source)))[:_MOST_PAPERS]
         self._papers = frozenset([WHITE, *map(colour, backgrounds)])
+        self._inks = [ink for ink in set(_COLOUR_ATTRIBUTE.findall(source)) if _is_among(ink, self._papers)]
+        self._sheet = _NO_SHEET
         self._looks: dict[int, _Look] = {}
 
-    def hidden_texts(self, styled: list[LexborNode]) -> list[LexborNode]:
-        """The text nodes that are not seen. `styled` has the elements with a `style` or `hidden` attribute."""
+    def styling_selectors(self) -> list[str]:
+        """Of the elements whose own attributes could hide text."""
+        inks = [f'[color="{ink}" i]' for ink in self._inks] if len(self._inks) <= _MOST_MARKS else ["[color]"]
+        return ["[hidden]", "[style]", *inks]
+
+    def may_hide(self, attributes: dict[str, str | None]) -> bool:
+        if (style := attributes.get("style")) and _style_may_hide(style, self._papers):
+            return True
+        return "hidden" in attributes or ("color" in attributes and _is_among(attributes["color"] or "", self._papers))
+
+    def hidden_texts(self, tree: LexborHTMLParser, suspects: list[LexborNode], css: str) -> list[LexborNode]:
+        """The text nodes that are not seen. `suspects` are the elements that `may_hide` text."""
+        if css:
+            self._sheet = StyleSheet(css)
+            suspects = suspects + self._hidden_by_sheet(tree)
         hidden, visited = [], set()
-        for suspect in self._suspects(styled):
+        for suspect in suspects:
             waiting = [suspect] if self._look(suspect).hides_text() else []
             while waiting:
                 element = waiting.pop()
@@ -70,18 +85,14 @@ class Page:
                             hidden.append(child)
         return hidden
 
-    def _suspects(self, styled: list[LexborNode]) -> Iterator[LexborNode]:
-        for element in styled:
-            attributes = element.attributes
-            if "hidden" in attributes or _style_may_hide(attributes.get("style") or "", self._papers):
-                yield element
-        inks = {ink for ink in set(_COLOUR_ATTRIBUTE.findall(self._source)) if _is_among(ink, self._papers)}
-        selectors = {f'[color="{ink}" i]' for ink in inks}
+    def _hidden_by_sheet(self, tree: LexborHTMLParser) -> list[LexborNode]:
+        selectors = set()
         for selector, rule in self._sheet.rules.items():
             if any(_may_hide(each.name, each.value, self._papers) for each in rule.values()):
                 selectors.add(_matching(selector))
-        if selectors:
-            yield from self._tree.css("*" if len(selectors) > _MOST_MARKS else f":is({', '.join(selectors)})")
+        if not selectors:
+            return []
+        return tree.css("*" if len(selectors) > _MOST_MARKS else f":is({', '.join(selectors)})")
 
     def _look(self, element: LexborNode) -> _Look:
         unknown: list[LexborNode] = []
@@ -92,15 +103,18 @@ class Page:
         look = _Look() if above is None else self._looks.get(above.mem_id, _Look())
         for each in reversed(unknown):
             style = self._style(each)
-            look = self._looks[each.mem_id] = _inherited(look, style) if style else look
+            look = self._looks[each.mem_id] = _inherited(look, tuple(style.items())) if style else look
         return look
 
     def _style(self, element: LexborNode) -> dict[str, str]:
         """Attributes say least, and then the declarations in their order of strength."""
-        tag, attributes = element.tag or "", element.attributes
+        attributes = element.attributes
         if not self._sheet.rules and _STYLING_ATTRIBUTES.isdisjoint(attributes):
             return {}
+        tag = element.tag or ""
         style = _said_by_attributes(tag, attributes)
+        if not self._sheet.rules and "style" not in attributes:
+            return style
         found = declarations(inline) if (inline := attributes.get("style")) else []
         if self._sheet.rules:
             found += self._sheet.declarations_for(tag, attributes.get("class") or "", attributes.get("id") or "")
@@ -151,7 +165,9 @@ def _said_by_attributes(tag: str, attributes: dict[str, str | None]) -> dict[str
     return style
 
 
-def _inherited(parent: _Look, style: dict[str, str]) -> _Look:
+@functools.lru_cache(1024)
+def _inherited(parent: _Look, declared: tuple[tuple[str, str], ...]) -> _Look:
+    style = dict(declared)
     removed, invisible, sizeless, ink, paper = parent
     is_flat = is_zero(style.get("height", "")) or is_zero(style.get("max-height", ""))
     is_clipped = is_flat and style.get("overflow") == "hidden"
