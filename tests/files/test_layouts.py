@@ -75,6 +75,8 @@ def test_a_table_from_r_has_a_header_one_cell_short(save, separator):
     [
         ("a.txt", rows("__label__{1},{0}")),
         ("a.csv", rows("__label__{1},{0}")),
+        ("a.txt", rows("__label__{1};{0}")),
+        ("a.csv", "text,seen,Label ID\n" + rows("{0},yes,{1}")),
         ("a.tsv", rows("__label__{1}\t{0}")),
         (
             "a.csv",

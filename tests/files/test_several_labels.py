@@ -73,6 +73,9 @@ def test_names_with_spaces_and_signs_stay_whole(save):
     names = ["very good", "good", "C#"]
     assert read(save("a.csv", cells(names)))[1] == names
     assert read(save("a.csv", cells(names)), multi_label=True)[1] == [[name] for name in names]
+    phrases = ["card", "fee", "card fee", *(f"problem number {n}" for n in range(9))]
+    path = save("c.csv", "text,label\n" + "".join(f"some text,{phrase}\n" for phrase in phrases))
+    assert read(path, multi_label=True)[1] == [[phrase] for phrase in phrases]
     path = save("b.csv", cells(["Food, drink|Travel", "", "travel"]))
     assert read(path, multi_label=True)[1] == [["Food, drink", "Travel"], [], ["Travel"]]
 
@@ -103,3 +106,11 @@ def test_a_blank_on_a_review_sheet_is_no_answer(save):
         "a.csv", "text,label,predicted,confidence,picked_for_review\nso wet,a|b,a,1,1\nso hot,,a,1,2\nhi,[],a,1,3\n"
     )
     assert read(path, multi_label=True) == (["so wet", "hi"], [["a", "b"], []])
+
+
+def test_a_stray_value_among_flags_is_an_error_rather_than_a_lost_label(save):
+    rows = "".join(f"a day like day {n},{n % 2},{n // 2 % 2},1\n" for n in range(30))
+    with pytest.raises(TextnbError, match=r"line 32: 'sun' .* holds 'n/a'"):
+        read(save("a.csv", f"text,sun,rain,wind\n{rows}some other day,n/a,1,0\n"), multi_label=True)
+    with pytest.raises(TextnbError, match=r"line 3: .*zeros and ones"):
+        read(save("a.jsonl", records("label", [[1, 0], [0, 1], ["n/a", 1]])))

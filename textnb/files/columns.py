@@ -1,6 +1,7 @@
 """Which columns hold the text and the label: those asked for, those that a model knows, or the plain ones."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
@@ -150,8 +151,8 @@ class Columns:
         if self._stated_flags or self._stated_label or self.is_table or self.origin == Origin.PICKED:
             return self._stated_flags
         named = [column for column in self._own if not _ends_in(column, _NEITHER) and not self._is_unnamed(column)]
-        values = {column: {cell.strip().casefold() for cell in self._sample(column)} for column in named}
-        found = [column for column in named if values[column] <= FLAG_ON | FLAG_OFF]
+        values = {column: set(map(plain_name, self._sample(column))) for column in named if self._holds_flags(column)}
+        found = list(values)
         if any(values[column] & FLAG_OFF for column in found):  # then an empty column is something else
             found = [column for column in found if values[column]]
         if sum(bool(values[column]) for column in found) < 2:
@@ -174,6 +175,12 @@ class Columns:
             return ()
         names = [name.strip() for name in stated.split(",")]
         return tuple(map(self.find, names)) if self._asked_label or all(map(self._hinted, names)) else ()
+
+    def _holds_flags(self, column: str) -> bool:
+        """A stray value does not rule a column out, so that it becomes an error rather than a lost label."""
+        cells = Counter(self._sample(column))
+        strays = [cell for cell in cells if plain_name(cell[:20]) not in FLAG_ON | FLAG_OFF]
+        return len(strays) <= 3 and sum(cells[cell] for cell in strays) <= (cells.total() + 10) // 30
 
     def _is_unnamed(self, column: str) -> bool:
         return column in self.names and typed_name(self.schema.field(column)) != column
@@ -285,15 +292,20 @@ class Columns:
         varying = [column for column in varying if self._variety(column) < 1] or varying  # among few rows
         own = [column for column in self._own if column != SHEET]
         last = [column for column in own if self._may_vary(column)][-1:] or own[-1:]
+        beside_text = [] if self.is_table else others
         for found in (
             [column for column in others if plain_name(column) in _LABEL][:1],
             others[-1:] if self.picking else [],
             [column for column in others if plain_name(column) in _LIKE_LABEL],
-            [column for column in repeating if _ends_in(column, _LABEL | _LIKE_LABEL | _MAYBE_LABEL)]
-            if not self.is_table
-            else [],
+            [
+                column
+                for column in beside_text
+                if column in repeating and _ends_in(column, _LABEL | _LIKE_LABEL | _MAYBE_LABEL)
+            ],
+            [column for column in beside_text if _is_id_of(column, _LABEL)],
+            [SHEET] if SHEET in others and not varying else [],
             [column for column in last if column in repeating] if self.is_table else varying or repeating,
-            [column for column in others if self._could_be_label(column)] if not self.is_table else [],
+            [column for column in beside_text if self._could_be_label(column)],
             [SHEET] if SHEET in others else [],
         ):
             if found:
@@ -301,9 +313,12 @@ class Columns:
         return None
 
     def _could_be_label(self, column: str) -> bool:
-        """Such as `label_id`, or a column that is only partly filled in. Folders and mail have other columns."""
-        is_label_id = _ends_in(column, _IDS) and _ends_in(re.sub("(?i)id$", "", column), _LABEL | _LIKE_LABEL)
-        if "path" in self.names or not (is_label_id or column in self._free) or self._is_prose(column):
+        """Such as `topic_id`, or one that is only partly filled in. Folders and mail have none."""
+        if (
+            "path" in self.names
+            or not (column in self._free or _is_id_of(column, _LIKE_LABEL))
+            or self._is_prose(column)
+        ):
             return False
         return len(set(self._sample(column))) > 1 and (self._variety(column) <= 0.5 or len(self._rows) < 20)
 
@@ -384,6 +399,10 @@ def _spread_sample(rows: pa.RecordBatch) -> pa.RecordBatch:
         places = places[filled] if filled.any() else places
     spread = np.linspace(0, len(places) - 1, min(len(places), _SAMPLE_ROWS)).astype(int)
     return rows.take(from_numpy(places[spread]))
+
+
+def _is_id_of(column: str, names: Collection[str]) -> bool:
+    return _ends_in(column, _IDS) and _ends_in(re.sub(r"(?i)id\W*$", "", column), names)
 
 
 def _ends_in(column: str, names: Collection[str]) -> bool:

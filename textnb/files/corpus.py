@@ -126,9 +126,7 @@ class Corpus:
         if reader.lists_several(first.first_batches):
             return True
         unseen = (each for each in self.inputs[start + first.is_short :] if can_reopen(each.path))
-        readings = (self._open(each, self._hints) for each in unseen)
-        labelled = (reading for reading in readings if reading.has_rows and reading.columns.has_label)
-        return any(reading.label_reader(None).lists_several(reading.batches(())) for reading in labelled)
+        return any(self._open(each, self._hints).lists_several_labels() for each in unseen)
 
     def matching(self, hints: Hints) -> "Corpus":
         """This corpus, read from now on as a model or another corpus was, unless it has hints or has begun."""
@@ -221,6 +219,9 @@ class Corpus:
     def learning_batches(self) -> Iterator[Examples]:
         """The documents with their labels, and where those came from."""
         for batch in self:
+            if not batch.columns.picking:
+                yield Examples(batch.documents, batch.labels, None, batch.columns.origin, self.provenance)
+                continue
             origins = batch.origins()
             for origin in Origin:
                 if (marks := origins == origin).any():

@@ -14,7 +14,7 @@ _USUAL = (
     "[,，、]",
 )  # the least likely to be part of a name first
 _ALSO_IN_NAMES = (r"\s", "/", r"\+", "&")
-_PLAIN_SHARE = 0.25
+_PLAIN_SHARE = 0.15  # of the cells that have the joiner; names of several words reach half of this by chance
 
 
 def parts_of(cell: str, joiner: str) -> tuple[str, ...]:
@@ -24,21 +24,21 @@ def parts_of(cell: str, joiner: str) -> tuple[str, ...]:
 def joiner_of(cells: Collection[str], labels: Collection[str]) -> str | None:
     """The pattern that joins labels in cells that are meant to hold several. `labels` are known to be whole."""
     usual = (joiner for joiner in _USUAL if _splits(cells, joiner))
-    unusual = (joiner for joiner in _ALSO_IN_NAMES if _made_of_labels(_splits(cells, joiner), [*cells, *labels]))
+    unusual = (joiner for joiner in _ALSO_IN_NAMES if _joined_by(joiner, cells, labels)[1])
     return next(usual, None) or next(unusual, None)
 
 
 def joined_labels(cells: Collection[str], labels: Collection[str]) -> tuple[str | None, bool]:
     """A cell that looks like several labels, and whether enough do to leave no doubt."""
-    doubtful = None
-    for joiner in (*_USUAL, *_ALSO_IN_NAMES):
-        splits = _splits(cells, joiner)
-        if found := _made_of_labels(splits, [*cells, *labels]):
-            if len(found) >= _PLAIN_SHARE * len(splits):
-                return min(found), True
-            if joiner in _USUAL:
-                doubtful = doubtful or min(found)
-    return doubtful, False
+    found = [_joined_by(joiner, cells, labels) for joiner in (*_USUAL, *_ALSO_IN_NAMES)]
+    return max(found, key=lambda each: (each[1], each[0] is not None))
+
+
+def _joined_by(joiner: str, cells: Collection[str], labels: Collection[str]) -> tuple[str | None, bool]:
+    splits = _splits(cells, joiner)
+    if not (found := _made_of_labels(splits, [*cells, *labels])):
+        return None, False
+    return min(found), joiner == _USUAL[0] or len(found) >= _PLAIN_SHARE * len(splits)
 
 
 def _splits(cells: Collection[str], joiner: str) -> dict[str, list[str]]:

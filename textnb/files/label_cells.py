@@ -66,10 +66,13 @@ class LabelCells(NamedTuple):
 
     @property
     def indicator_width(self) -> int | None:
-        """The length of the lists, if each is a row of an indicator matrix, such as `[0, 1, 0]`."""
+        """The length of the lists, if all are as long and most are rows of an indicator matrix, such as `[0, 1, 0]`."""
         widths = set(map(len, self.lists))
-        is_matrix = len(widths) == 1 and min(widths) > 1 and all(map(are_scores, self.lists))
-        return widths.pop() if is_matrix else None
+        if len(widths) != 1 or min(widths) < 2:
+            return None
+        listing = self.marked(lambda cell: isinstance(cell, tuple))
+        scoring = self.marked(lambda cell: isinstance(cell, tuple) and are_scores(cell))
+        return widths.pop() if 2 * scoring.sum() > listing.sum() else None
 
 
 def labels_in(cell: Cell) -> tuple[str, ...]:
@@ -98,13 +101,13 @@ def _parsed(text: str) -> Cell:
     """Lists and records may be written as JSON, or as Python or NumPy prints them."""
     if text.startswith(FASTTEXT_MARK):
         return tuple(filter(None, (label.strip() for label in text.split(FASTTEXT_MARK))))
-    if text[:1] + text[-1:] not in ("[]", "{}", "()"):
+    if (bare := text.strip())[:1] + bare[-1:] not in ("[]", "{}", "()"):
         return text
     try:
-        value = json.loads(text)
+        value = json.loads(bare)
     except (ValueError, RecursionError):
         try:
-            value = ast.literal_eval(re.sub(r"""(?<=['"\d.])\s+(?=['"\d])""", ",", text) if "," not in text else text)
+            value = ast.literal_eval(re.sub(r"""(?<=['"\d.])\s+(?=['"\d])""", ",", bare) if "," not in bare else bare)
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return text
     if isinstance(value, dict):

@@ -27,6 +27,7 @@ from textnb.files.label_cells import (
 from textnb.files.labels import LabelNames
 from textnb.files.source import Source
 from textnb.label_sets import LABEL_JOINER
+from textnb.labels import plain_name
 from textnb.support.arrow import as_text, from_numpy, is_string, string_lists, strings, to_numpy
 
 
@@ -154,9 +155,9 @@ class LabelReader:
 
 def _flags(batch: Batch, name: str) -> NDArray[np.bool_]:
     coded = pc.dictionary_encode(as_text(batch.column(name)))
-    cells: list[Cell] = [cell.strip().casefold() for cell in coded.dictionary.to_pylist()]
+    cells: list[Cell] = [plain_name(cell) for cell in coded.dictionary.to_pylist()]
     typed = LabelCells(cells, to_numpy(coded.indices))
-    for row in typed.rows_with(lambda cell: cell not in FLAG_ON | FLAG_OFF | {name.casefold()}):  # or the header again
+    for row in typed.rows_with(lambda cell: cell not in FLAG_ON | FLAG_OFF | {plain_name(name)}):  # or the header again
         raise TextnbError(
             f"{batch.place(row)}: {name!r} is read as a column of flags, but holds {cells[typed.codes[row]]!r:.40}; "
             "mend it, or list the columns of flags, with commas between, as --label"
@@ -172,6 +173,8 @@ def _without_text(batch: Batch) -> NDArray[np.bool_]:
     for name in names:
         cells, spellings = as_text(batch.column(name)), [f'\ufeff"{name}"', f"\ufeff{name}", name]
         textless &= to_numpy(pc.binary_length(cells)) <= len(spellings[0].encode())
+        if not textless.any():
+            break
         short = cells.filter(from_numpy(textless))
         textless[textless] = to_numpy(pc.is_in(short, strings([*spellings, ""] if texts else spellings)))
     return textless

@@ -38,11 +38,11 @@ class LabelNames:
         may_be_new: NDArray[np.bool_],
     ) -> dict[str, str]:
         """The name for each spelling, unless it is blank, or is new but on no row where it may be."""
-        rows = np.bincount(typed.codes, minlength=len(typed.cells)).tolist()
-        rows_for_new = np.bincount(typed.codes[may_be_new], minlength=len(rows)).tolist()
+        rows = np.bincount(typed.codes, minlength=len(typed.cells))
+        rows_for_new = rows - np.bincount(typed.codes[~may_be_new], minlength=len(rows))
         counts: Counter[str] = Counter()
         welcome: set[str] = set()
-        for cell, count, is_welcome in zip(typed.cells, rows, rows_for_new, strict=True):
+        for cell, count, is_welcome in zip(typed.cells, rows.tolist(), rows_for_new.tolist(), strict=True):
             for spelling in labels_in(cell):
                 counts[spelling] += count
             if is_welcome:

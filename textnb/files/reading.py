@@ -1,6 +1,7 @@
 """One pass over one input: its format and columns are found, and its rows become batches."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
@@ -11,6 +12,7 @@ from textnb.errors import TextnbError
 from textnb.files.batch import Batch
 from textnb.files.columns import Columns
 from textnb.files.formats.detect import READERS, detect
+from textnb.files.formats.lines import may_have_several_marks
 from textnb.files.formats.separators import advice
 from textnb.files.hints import Hints
 from textnb.files.inputs import Input
@@ -58,6 +60,14 @@ class Reading:
             if records.rows.nbytes > MAX_TEXT_BYTES:
                 self._refuse_long_texts(Batch(records, self.columns, fields))
             yield from Batch(records, self.columns, fields).split(MOST_ROWS)
+
+    def lists_several_labels(self) -> bool:
+        """Whether any row does. This reads the input, which must be a file."""
+        if not (self.has_rows and self.columns.has_label):
+            return False
+        if self._format == "fasttext" and not may_have_several_marks(replace(self.source)):
+            return False
+        return self.label_reader(None).lists_several(self.batches(()))
 
     def label_reader(self, own_label: str | None) -> LabelReader:
         return LabelReader(self.source, self.first_batches[0], own_label)

@@ -26,10 +26,10 @@ class Header(NamedTuple):
 def find_header(rows: Grid, source: Source, first_number: int = 1) -> Header:
     if source.header is False:
         return Header((), 0)
-    if count := _survey_header_rows(rows):
-        places = (f"row {first_number + at}" for at in range(1, count))
-        source.irregularities.add("further header rows skipped", count - 1, places)
-        return Header(rows[0], count)
+    if survey := _survey_header(rows):
+        skipped = [f"row {first_number + at}" for at in range(survey[-1] + 1) if at != survey[0] and _filled(rows[at])]
+        source.irregularities.add("further header rows skipped", len(skipped), skipped)
+        return Header(rows[survey[0]], survey[-1] + 1)
     at = _named_row(rows, source)
     if at is None:
         at = _below_titles(rows)
@@ -47,12 +47,13 @@ def count_known_names(row: Sequence[str], source: Source) -> int:
     return sum(name in HEADER_NAMES or name in source.known_names for name in names)
 
 
-def _survey_header_rows(rows: Grid) -> int:
-    """Qualtrics puts the questions under the columns' names, and in CSV their ids under those. 0 for other files."""
-    for at, row in enumerate(rows[1:3], 1):
-        if row and all(cell.startswith('{"ImportId":') for cell in row):
-            return at + 1
-    return 2 if [row[0] for row in rows[:2] if row] == ["StartDate", "Start Date"] else 0
+def _survey_header(rows: Grid) -> list[int]:
+    """The rows of Qualtrics' header: the columns' names, the questions and, in CSV, their ids. None in other files."""
+    filled = [at for at, row in enumerate(rows[:MOST_TITLE_ROWS]) if _filled(row)]
+    for count, at in enumerate(filled, 1):
+        if count >= 3 and any(cell.lstrip().startswith('{"ImportId"') for cell in rows[at]):
+            return filled[count - 3 : count]
+    return filled[:2] if [rows[at][0] for at in filled[:2]] == ["StartDate", "Start Date"] else []
 
 
 def _filled(row: Sequence[str]) -> int:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from textnb.files.label_cells import FASTTEXT_MARK
 from textnb.files.source import Block, Records, Source
-from textnb.support.arrow import batch_of, cut, from_numpy, to_numpy
+from textnb.support.arrow import batch_of, cut, from_numpy, matches, to_numpy
 from textnb.support.threads import in_order
 
 _SPACE = r"\s\pZ"
@@ -30,9 +30,12 @@ def read_plain(source: Source) -> Iterator[Records]:
 
 
 def read_fasttext(source: Source) -> Iterator[Records]:
-    # A label may have a comma in it, unless every label ends at one, as in a file that was saved as CSV.
-    ends = _SPACE if re.search(rb"__label__[^\s,]*+(?!,|\s+__label__)", source.first_block.data) else _SPACE + ","
-    marks = f"(?:(?:^|[{ends}]){FASTTEXT_MARK}[^{ends}]*)+,?"
+    # A label may have a comma or a semicolon in it, unless every label ends at one, as in CSV.
+    ends, start = _SPACE, source.first_block.data
+    for sign in ",;":
+        if not re.search(rf"{FASTTEXT_MARK}[^\s{sign}]*+(?!{sign}|\s+{FASTTEXT_MARK})".encode(), start):
+            ends += sign
+    marks = f"(?:(?:^|[{ends}]){FASTTEXT_MARK}[^{ends}]*)+[,;]?"
 
     def parse(block: Block) -> Records:
         lines = split_lines(block)
@@ -40,6 +43,11 @@ def read_fasttext(source: Source) -> Iterator[Records]:
         return Records(batch_of({"label": _marked(lines, ends), "text": texts}), lambda row: f"line {block.line + row}")
 
     return in_order(parse, source.blocks())
+
+
+def may_have_several_marks(source: Source) -> bool:
+    """Whether a line may. This is far quicker than reading them."""
+    return any(matches(block.data, rf"(?s:.*){FASTTEXT_MARK}.*{FASTTEXT_MARK}(?s:.*)") for block in source.blocks())
 
 
 def _marked(lines: pa.Array, ends: str) -> pa.Array:
