@@ -77,9 +77,7 @@ def _read(content: bytes, mends: Mends, *, complete: bool) -> Mail:
     if (start := early_body(content, end, has_headers=bool(found))) is not None and mends.apply():
         end, found, body = start, known_headers(content[:start]), b"\n" + content[start:]
     headers, all_headers = within_limits(found, end)
-    if b">From " in body:
-        body = _QUOTED_FROM.sub(b"\nFrom ", body)
-    parts, all_parts = read_parts(headers, body, mends)
+    parts, all_parts = read_parts(headers, _QUOTED_FROM.sub(b"\nFrom ", body), mends)
     lines: dict[str, list[str]] = {name: [] for name in FIELDS}
     charset = next((part.charset for part in parts if part.charset), None)
     forwarded = [part.heading for part in parts if part.heading][: limits.FORWARDED]
