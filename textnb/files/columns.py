@@ -150,6 +150,9 @@ class Columns:
         """The columns that each stand for a label, and mark the rows that have it."""
         if self._stated_flags or self._stated_label or self.is_table or self.origin == Origin.PICKED:
             return self._stated_flags
+        label = self._found_label
+        if label is not None and not self._hints.multi_label:
+            return ()
         named = [column for column in self._own if not _ends_in(column, _NEITHER) and not self._is_unnamed(column)]
         values = {column: set(map(plain_name, self._sample(column))) for column in named if self._holds_flags(column)}
         found = list(values)
@@ -157,11 +160,10 @@ class Columns:
             found = [column for column in found if values[column]]
         if sum(bool(values[column]) for column in found) < 2:
             return ()
-        label = self._found_label
         if self._hints.multi_label:
             is_rival = label is not None and label not in found and _ends_in(label, _LABEL | _LIKE_LABEL)
             return () if is_rival else tuple(found)
-        if label is not None or set(self._repeating) - set(found):
+        if set(self._repeating) - set(found):
             return ()
         # Unasked, they are labels only if each row has one. Several on a row lead to an error that says so.
         cells = (pc.utf8_lower(as_text(self.cells(self._rows, column))) for column in found)

@@ -37,7 +37,8 @@ class LabelReader:
     def __init__(self, source: Source, first: Batch, own_label: str | None) -> None:
         self._source, self._columns, self._own_label = source, first.columns, own_label
         typed = self._as_stored(first)
-        self.has_lists = not self._columns.flags and (any(typed.lists) or typed.cells == [()])
+        are_all_empty = bool(typed.lists) and not any(typed.cells)
+        self.has_lists = not self._columns.flags and (any(typed.lists) or are_all_empty)
         self.has_lists |= self._columns.export is not None and self._columns.export.has_lists
         self._indicator_width = typed.indicator_width if self.has_lists and not self._columns.export else None
         self._joiner = re.escape(LABEL_JOINER) if self.has_lists else None
@@ -56,7 +57,8 @@ class LabelReader:
         typed = typed.changed(lambda cell: next(filter(None, labels_in(cell)), ""))
         named = names.of(typed, batch.records.place, self._source.irregularities, may_be_new=~textless)
         labels = [named.get(str(cell), "") for cell in typed.cells]
-        return self._kept(batch, strings(labels), typed.codes, typed.marked(named.__contains__), textless)
+        kept = np.ones(len(textless), bool) if all(labels) else typed.marked(named.__contains__)
+        return self._kept(batch, strings(labels), typed.codes, kept, textless)
 
     def with_label_lists(self, batch: Batch, names: LabelNames) -> Batch:
         """The rows that were labelled, even if with nothing, each with a list of names."""
