@@ -18,14 +18,18 @@ def guess_encoding(data: bytes) -> str | None:
 
 def encoding_of(data: bytes) -> str | None:
     """UTF-8 is the default, and stays so with a little damage, for which chardet would garble all the rest."""
+    return "utf-8" if is_mostly_utf8(data) and not is_wide(data) else guess_encoding(data)
+
+
+def is_mostly_utf8(data: bytes) -> bool:
     text = data.decode("utf-8", "ignore")
     damaged_bytes = len(data) - len(text.encode())
     sound_characters = len(text) - len(text.encode("ascii", "ignore"))
-    return "utf-8" if sound_characters >= 2 * damaged_bytes and not is_wide(data) else guess_encoding(data)
+    return sound_characters >= 2 * damaged_bytes
 
 
 def decode(data: bytes) -> str:
-    """The likeliest reading, for where nobody can be asked, as in mail. It never fails."""
+    """The likeliest reading, for where nobody can be asked. It never fails."""
     return data.decode(encoding_of(data) or "cp1252", "replace").removeprefix("\ufeff")
 
 

@@ -5,6 +5,7 @@ import re
 
 import webencodings
 
+from textnb.files.decoding import is_mostly_utf8
 from textnb.files.mail.mends import Mends
 
 # Mail programs read these, though browsers refuse to.
@@ -44,7 +45,7 @@ def _guessed(content: bytes) -> str:
     if content.isascii():
         return "ascii"
     if not _WIDE.match(content):
-        if _is_mostly_utf8(content):
+        if is_mostly_utf8(content):
             return "utf-8"
         content = _LONG_ASCII.sub(rb"\1 \2", content)
     import chardet  # slow to load
@@ -58,8 +59,3 @@ def _guessed(content: bytes) -> str:
     )
     encoding, sample = guesses[0]["encoding"] or "cp1252", content[:_SAMPLE_BYTES]
     return "cp1252" if sample.decode(encoding, "replace") == sample.decode("cp1252", "replace") else encoding
-
-
-def _is_mostly_utf8(content: bytes) -> bool:
-    text = content.decode("utf-8", "ignore")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * (len(content) - len(text.encode()))
