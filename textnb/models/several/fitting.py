@@ -18,6 +18,8 @@ _MOST_BIASES = 200
 _FLOOR = 0.02  # of a member's mean sum
 _LEAST_SPREAD = 0.05  # of a signal, so that one that barely moves is not magnified
 _HEAVIEST = 8  # times the median weight, so that a much-copied text does not decide the judge alone
+_STALE_CAUTION = 8  # shares that all but cancel hold only for the counts that they were fitted to
+_INFLATION = 0.25  # sums grow with the counts, and would raise log odds by about this times the log of the growth
 _LEAST_CUT_OFF = 0.1
 _DOUBT = 10  # right labels that are imagined beside the real ones, so that few documents leave the cut-off near a half
 
@@ -28,6 +30,7 @@ class Source(NamedTuple):
     sheet: Sheet
     worth: float = 1.0
     is_typical: bool = True  # its labels are mixed as the model's are, so it can show each label's bias
+    growth: float = 1.0  # the documents in the counts now, over those in the counts that scored it
 
 
 class Fitted(NamedTuple):
@@ -51,7 +54,8 @@ def fitted_judge(sources: Sequence[Source]) -> Fitted:
     centres[-1], spreads[-1] = 0, 0.2
     np.divide(np.subtract(cases.signals, centres[:, None], out=cases.signals), spreads[:, None], out=cases.signals)
     documents = sum(own.sum() for own in weights)
-    found = logistic_regression(cases, len(names), ridge=1 + 1_000 / (documents + 20))
+    caution = 1 + _STALE_CAUTION * (1 - max(source.worth for source in sources))
+    found = logistic_regression(cases, len(names), ridge=caution * (1 + 1_000 / (documents + 20)))
     shares = found.shares / spreads
     shares[-1] -= shares @ centres
 
@@ -81,7 +85,7 @@ def _weights(sources: Sequence[Source]) -> list[Floats]:
     best = max(source.worth for source in sources)
     return [
         np.minimum(sheet.answers.weights / usual, _HEAVIEST) * (sheet.lists.lengths > 0) * worth / best
-        for sheet, worth, _ in sources
+        for sheet, worth, *_ in sources
     ]
 
 
@@ -101,7 +105,8 @@ def _cases(source: Source, weights: Floats, plain: Judge, names: Sequence[str]) 
     groups = np.array([places.get(name, len(names)) for name in sheet.sizes], np.int32)[sheet.lists.codes]
     flat = signals(sheet.lists, plain.floors).reshape(len(plain.shares), -1)
     each = np.tile(weights.astype(np.float32), len(groups))
-    return Cases(flat, plain.shares.astype(np.float32) @ flat, groups.ravel(), sheet.answers.truth.ravel(), each)
+    offsets = plain.shares.astype(np.float32) @ flat + np.float32(_INFLATION * np.log(source.growth))
+    return Cases(flat, offsets, groups.ravel(), sheet.answers.truth.ravel(), each)
 
 
 def _unlisted_priors(sheet: Sheet) -> Array:

@@ -79,14 +79,14 @@ class History(NamedTuple):
     def refitted(self, memory: Memory) -> "History":
         """The first fit and the last stay, so that undoing a change brings back the same answers."""
         sizes, fit = sizes_of(memory.counts), Fit.plain(memory, 0)
-        if sources := [_as_source(sheet.in_precision(np.float32), sizes) for sheet in self.sheets]:
+        if sources := [_as_source(sheet.in_precision(np.float32), sizes, memory) for sheet in self.sheets]:
             fit = Fit.of(memory, sources, [_can_vouch(source, sizes, memory) for source in sources])
         return self._replace(fits=(*self.fits[:1], *self.fits[1:][-1:], fit))
 
     def trimmed(self, memory: Memory) -> "History":
         """A bounded sample by fingerprint, in which a row's chance follows its sheet's worth."""
         sizes = sizes_of(memory.counts)
-        sheets, worths = list(self.sheets), [_as_source(sheet, sizes).worth for sheet in self.sheets]
+        sheets, worths = list(self.sheets), [_as_source(sheet, sizes, memory).worth for sheet in self.sheets]
         ranks = [sheet.answers.labelled / worth for sheet, worth in zip(sheets, worths, strict=True)]
         if sum(map(len, ranks)) > _MOST_ROWS:
             limit = np.partition(np.concatenate(ranks), _MOST_ROWS)[_MOST_ROWS]
@@ -107,9 +107,9 @@ class History(NamedTuple):
         return cls(tuple(fits), tuple(sheets))
 
 
-def _as_source(sheet: Sheet, sizes: Mapping[str, float]) -> Source:
-    gap = sheet.mix_gap(sizes)
-    return Source(sheet, max(sheet.freshness(sizes) ** 2 * (1 - gap) ** 4, 1e-6), gap < _MOST_MIX_GAP)
+def _as_source(sheet: Sheet, sizes: Mapping[str, float], memory: Memory) -> Source:
+    gap, growth = sheet.mix_gap(sizes), float(memory.counts.disjoint.sizes.sum()) / sheet.documents
+    return Source(sheet, max(sheet.freshness(sizes) ** 2 * (1 - gap) ** 4, 1e-6), gap < _MOST_MIX_GAP, growth)
 
 
 def _can_vouch(source: Source, sizes: Mapping[str, float], memory: Memory) -> bool:

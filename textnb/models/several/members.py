@@ -57,7 +57,7 @@ class Weighed(NamedTuple):
         per_count = table.text[-1] / max(table.documents[-1], 1) / RESOLUTION**2 / table.unit
         weights, sizes = np.empty((cells.nnz, _WIDTH), np.float32), (documents + 0.5).astype(np.float32)
         counts = CellArrays(cells.data, cells.indices, cells.indptr)
-        _weigh(counts, per_count, sizes, sizes[:-1].mean(), _BY_VIEW.take(table.views), weights)
+        _weigh(counts, per_count, sizes, _BY_VIEW.take(table.views), weights)
         return cls(table, weights)
 
     def shortlists(self, matrix: Matrix, log_priors: Floats, svm_sums: Array | None = None) -> Shortlists:
@@ -94,7 +94,7 @@ def _aligned(rows: int) -> Array:
 
 
 @kernel
-def _weigh(counts: CellArrays, per_count: float, sizes: Array, usual: float, factors: Array, weights: Array) -> None:
+def _weigh(counts: CellArrays, per_count: float, sizes: Array, factors: Array, weights: Array) -> None:
     """Each row of `counts` ends with its count in all, as `sizes` does. There is a factor for each row."""
     everyone = sizes[len(sizes) - 1]
     for feature in range(len(counts.bounds) - 1):
@@ -112,7 +112,7 @@ def _weigh(counts: CellArrays, per_count: float, sizes: Array, usual: float, fac
             root, clear = math.sqrt(coverage), cautious * cautious
             lift = (count * everyone / size + float32(0.5)) / (seen + float32(0.5))
             weights[cell, 0] = factor * vote * (root + float32(0.5) * vote)
-            weights[cell, 1] = factor * math.log(float32(1) + float32(0.5) * count * usual / size) * rarity
+            weights[cell, 1] = factor * math.log(float32(1) + float32(100) * coverage) * rarity
             weights[cell, 2] = factor * vote
             weights[cell, 3] = factor * vote * vote
             weights[cell, 4] = factor * clear * clear
