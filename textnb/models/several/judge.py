@@ -12,7 +12,7 @@ from textnb.support.arrays import Array, Floats
 _WIDTH = len(MEMBERS)
 _FORMS = 5  # of each member's sum
 _SVM_FORMS = 3
-_CONTEXTS = 6
+_CONTEXTS = 8
 
 
 def signals(lists: Shortlists, floors: Array) -> Array:
@@ -33,6 +33,8 @@ def signals(lists: Shortlists, floors: Array) -> Array:
         form for margin in margins for form in (margin, np.clip(margin, -1, 1), margin * priors, margin.max(axis=0))
     ]
     places, crowding = np.arange(len(priors))[:, None], sum(ratios[0]) + np.float32(0.1)
+    strongest = logs[0, 0]  # where it is weak, even the first label may be false
+    rest += [strongest, squares[0] * strongest]
     rest += [priors, priors**2, np.log1p(lists.lengths), np.log1p(places), np.log(crowding), np.ones(1)]
     for signal, values in zip(found[_FORMS * _WIDTH :], rest, strict=True):
         signal[:] = values
