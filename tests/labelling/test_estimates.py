@@ -201,3 +201,20 @@ def test_known_rows_of_a_table_keep_their_labels(write_csv, read_csv, tmp_path):
     classifier = textnb.TableClassifier().fit(textnb.Corpus(train))
     textnb.label(classifier, write_csv("in.csv", size=[1, 1, 9], colour="rgr"), tmp_path / "o.csv", known=known)
     assert [row["predicted"] for row in read_csv(tmp_path / "o.csv")] == ["z", "a", "b"]
+
+
+def test_the_review_loop_runs_at_real_sizes(corpus, answer, run, textnb_command, tmp_path):
+    data, model = corpus(5000, signal=0.25), tmp_path / "loop"
+    first, check, sheets = tmp_path / "first.csv", tmp_path / "check.csv", []
+    assert textnb_command("sample", data, "-o", first, "--rows", 400, "--seed", 0).status == 0
+    assert textnb_command("train", answer(first), "-o", model).status == 0
+    for sheet in tmp_path / "1.csv", tmp_path / "2.csv":
+        summary, _ = run(data, "--review", sheet, "--known", first, *sheets, model=model)
+        assert (summary["shares"] is None) == bool(sheets)  # picked rows skew the probabilities
+        assert textnb_command("learn", model, answer(sheet)).status == 0
+        sheets += ["--known", sheet]
+    assert textnb_command("sample", data, "-o", check, "--known", first, *sheets, "--seed", 1).status == 0
+    summary, out = run(data, "--precision", 0.95, "--checked", answer(check), "--known", first, *sheets, model=model)
+    assert (
+        (summary["by_person"], summary["checked"]) == (1300, 300) and precision_of(out) >= 0.95 and covers(summary, out)
+    )

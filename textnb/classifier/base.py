@@ -235,6 +235,7 @@ class BaseClassifier(Predictor):
             **trained.settings(),
             "fields": sorted(memory.known.fields - {""}),
             "updated": trained.updated,
+            "machine_taught": memory.machine_taught,
             **trained.model.facts(),
         }
 

@@ -74,7 +74,7 @@ def read_answers(
         return _known(given, [], corpus), None
     names = ", ".join(each.name for sheet in checked for each in sheet.inputs)
     drawn = [batch.only(batch.origins() == Origin.GIVEN) for batch in answered]
-    if not sum(len(batch.rows) for batch in drawn):
+    if not (drawn := [batch for batch in drawn if len(batch.rows)]):
         raise TextnbError(
             f"{names}: its rows were picked, not drawn at random, so they cannot show how good the model is; "
             "give it as --known, and draw rows to check with `textnb sample`"
@@ -90,7 +90,8 @@ def read_answers(
     truth = _labels_of(fresh)
     if unknown := sorted(set(truth) - set(classifier.labels.names)):
         log.info(f"{names}: labels that the model lacks count as its mistakes: {', '.join(unknown[:10])}")
-    skipped = [batch for sheet in checked for batch in _skipped(sheet)]
+    has_blanks = sum(sheet.rows_read for sheet in checked) > sum(len(batch.rows) for batch in answered)
+    skipped = [batch for sheet in checked if has_blanks for batch in _skipped(sheet)]
     if passed_over := sum(len(batch.rows) for batch in skipped):
         log.warning(f"{names}: {passed_over:,} rows left blank before the last answer count as mistakes; label them")
     documents = Held(batch for batch in fresh + skipped if len(batch.rows)).documents
@@ -138,18 +139,14 @@ def _skipped(sheet: Corpus) -> list[Batch]:
 
 def _learnt(classifier: BaseClassifier, batches: Sequence[Batch]) -> list[Flags]:
     """Marks the rows that the model learnt from a person."""
-    marks = [np.zeros(len(batch.rows), np.bool_) for batch in batches]
-    mistakes = echoes = 0
+    marks = [classifier.has_learnt(Examples(batch.documents, batch.labels)) > 0 for batch in batches]
+    if all(learnt.all() for learnt in marks) or not classifier.summary()["machine_taught"]:
+        return marks
+    # If it learnt some of its mistakes, a machine labelled these. Leaving out the right ones would skew the sample.
     for batch, learnt in zip(batches, marks, strict=True):
-        if len(batch.rows):
-            learnt[:] = classifier.has_learnt(Examples(batch.documents, batch.labels))
-            predicted = np.array(classifier.labels.names, object)[classifier.classify(batch.documents).best]
-            wrong = predicted != _labels_of([batch])
-            mistakes += int(wrong.sum())
-            echoes += int(np.count_nonzero(classifier.has_learnt(Examples(batch.documents, predicted))[wrong]))
-    # A model that learnt its mistakes too learnt a machine's labels. Leaving out the right ones would skew the sample.
-    if 2 * echoes > mistakes and not all(learnt.all() for learnt in marks):
-        return [np.zeros_like(learnt) for learnt in marks]
+        predicted = classifier.classify(batch.documents).predicted
+        if classifier.has_learnt(Examples(batch.documents, predicted))[~learnt].any():
+            return [np.zeros_like(each) for each in marks]
     return marks
 
 

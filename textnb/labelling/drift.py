@@ -13,9 +13,9 @@ from textnb.labelling.survey import Findings
 from textnb.models.blend.fit import Calibration
 from textnb.support.arrays import Floats
 
-# Beyond what chance explains. Random splits of training data stayed far below both.
+# Beyond what chance explains. Random splits of training data stayed below both.
 MOST_LOST_CONFIDENCE = 0.015
-_MOST_MOVED_SHARE = 0.15
+_MOST_MOVED_SHARE = 0.05
 _STANDARD_ERRORS = 3
 
 

@@ -16,7 +16,7 @@ from textnb.labelling.drift import require_no_drift
 from textnb.labelling.labeller import Labeller, Written
 from textnb.labelling.rule import Rule, Sought
 from textnb.labelling.several import refuse_for_several_labels
-from textnb.labelling.shares import MOST_LABELS, is_calibrated
+from textnb.labelling.shares import MOST_LABELS, can_estimate
 from textnb.labelling.summary import Summary
 from textnb.labelling.survey import Findings
 from textnb.labels import label_name
@@ -49,12 +49,11 @@ class Plan:
             refuse_for_several_labels(checked=checked, recall=recall, known=known, priors=priors, top=top != 1)
         self._precision = None if precision is None else promises.checked_share("precision", precision)
         self._recall = _one_recall(classifier, recall) if recall else None
-        can_estimate = is_calibrated(classifier) and len(classifier.labels) <= MOST_LABELS
         if priors not in (None, "corpus"):
             raise TextnbError(f"priors is {priors!r}; give 'corpus', or set other priors in training")
-        if priors and not can_estimate:
+        if priors and not can_estimate(classifier):
             raise TextnbError(
-                f"the corpus's priors take an auto or hybrid model with held-out scores and up to {MOST_LABELS:,} "
+                f"the corpus's priors take a calibrated auto or hybrid model of up to {MOST_LABELS:,} "
                 "labels; train one, or run `textnb calibrate` on a random sample of labelled rows"
             )
         if not isinstance(top, int | np.integer) or top < 1:
@@ -71,7 +70,7 @@ class Plan:
         if promises_unchecked:
             promises.held_out_of(classifier, self._paths)
         self.surveys_first = promises_unchecked or self._uses_corpus_priors
-        self.estimates_shares = can_estimate and self._checked is None  # from a survey, that is
+        self.estimates_shares = can_estimate(classifier) and self._checked is None  # from a survey, that is
 
         top = min(top, len(classifier.labels))
         self._labeller = Labeller(classifier, Rule(min_confidence), self.known, probabilities, words, top, prefix)
@@ -97,7 +96,7 @@ class Plan:
         summary, rule = Summary.of(written, self._labeller.names, self._threshold), self._labeller.rule
         if self._checked:
             return summary.measured(written, self._checked.truth, rule.applied(self._on_checked))
-        if findings and (held_out := self._classifier.calibration) is not None:
+        if self.estimates_shares and findings and (held_out := self._classifier.calibration) is not None:
             return summary.expected(written, findings, rule, held_out)
         return summary
 

@@ -19,6 +19,7 @@ _MOST_ROUNDS, _MOST_WORK = 1_000, 200_000_000  # in cells of the table of probab
 _STANDARD_ERRORS = 1.96
 # Probabilities are never quite calibrated, so a correction is itself off. Chosen on splits of training data.
 _DOUBTED_CORRECTION = 0.25
+_DOUBTED_LOG_ODDS = 2  # over the root of the held-out documents: how far a label's log odds may be off as a whole
 
 
 class Mix(NamedTuple):
@@ -27,13 +28,19 @@ class Mix(NamedTuple):
     shares: Floats
     factors: Floats  # by which Bayes' rule moves the model's probabilities to these shares
     errors: Floats  # standard errors, from the finite sample and the finite held-out documents
-    corrections: Floats  # how far the shares are from the model's mean probabilities
+    biases: Floats  # allowances for probabilities that are not quite calibrated
 
 
-def is_calibrated(classifier: BaseClassifier) -> bool:
-    """Whether its probabilities can be trusted as shares of one whole."""
-    held_out = classifier.calibration
-    return held_out is not None and len(held_out.right) > 0 and not classifier.multi_label
+def has_mix(classifier: BaseClassifier) -> bool:
+    """Whether `estimated_mix` can be had, if only as a sign of drift."""
+    if classifier.multi_label or (held_out := classifier.calibration) is None:
+        return False
+    return len(held_out.right) > 0 and len(classifier.labels) <= MOST_LABELS
+
+
+def can_estimate(classifier: BaseClassifier) -> bool:
+    """After rounds of review, the estimate was further off than a plain count."""
+    return has_mix(classifier) and bool(classifier.summary()["calibrated"])
 
 
 def estimated_mix(classifier: BaseClassifier, found: Predictions) -> Mix:
@@ -49,12 +56,11 @@ def estimated_mix(classifier: BaseClassifier, found: Predictions) -> Mix:
         if np.abs(shares - before).max() < _TOLERANCE:
             break
     moved = reweighted(probabilities, shares / priors)
-    # The doubt in a row's label, magnified as far as the label is hard to tell from the rest.
-    doubt = (moved * (1 - moved)).mean(axis=0) + 1 / rows
-    variance = doubt * (shares * (1 - shares) + 1 / rows) / (moved.var(axis=0) + 1 / rows)
     growth = np.maximum(shares / priors, (1 - shares) / np.maximum(1 - priors, 1e-12))
-    errors = np.sqrt(variance * (1 / rows + growth / len(held_out.right)))
-    return Mix(shares, shares / priors, errors, np.abs(shares - probabilities.mean(axis=0)))
+    errors = np.sqrt(_sensitivity(moved) * (1 / rows + growth / len(held_out.right)))
+    biases = _DOUBTED_CORRECTION * np.abs(shares - probabilities.mean(axis=0))
+    biases += _DOUBTED_LOG_ODDS / np.sqrt(len(held_out.right)) * np.minimum(_sensitivity(probabilities), 1)
+    return Mix(shares, shares / priors, errors, biases)
 
 
 def reweighted(probabilities: Floats, factors: Floats) -> Floats:
@@ -70,9 +76,16 @@ def intervals(mix: Mix, sampled: Floats, counted: Floats, drift: float) -> list[
     """
     shares = np.maximum(mix.shares + counted - sampled, 0)
     shares /= shares.sum()
-    margins = _STANDARD_ERRORS * mix.errors + _DOUBTED_CORRECTION * mix.corrections
-    margins += drift * np.sqrt(shares * (1 - shares))
+    margins = _STANDARD_ERRORS * mix.errors + mix.biases + drift * np.sqrt(shares * (1 - shares))
     return [around(share, share - margin, share + margin) for share, margin in zip(shares, margins, strict=True)]
+
+
+def _sensitivity(probabilities: Floats) -> Floats:
+    """The doubt in a row's label, magnified as far as the label is hard to tell from the rest."""
+    means, spreads, least = probabilities.mean(axis=0), probabilities.var(axis=0), 1 / len(probabilities)
+    whole = means * (1 - means) + least
+    sensitivity: Floats = (whole - spreads) * whole / (spreads + least)
+    return sensitivity
 
 
 def _priors(classifier: BaseClassifier, held_out: Calibration) -> Floats:

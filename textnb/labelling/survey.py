@@ -14,7 +14,7 @@ from textnb.classifier.predictions import Predictions
 from textnb.files.batch import Batch
 from textnb.files.corpus import Corpus
 from textnb.labelling.answers import Known
-from textnb.labelling.shares import MOST_LABELS, Mix, estimated_mix, is_calibrated
+from textnb.labelling.shares import Mix, estimated_mix, has_mix
 from textnb.support.arrays import Flags
 from textnb.support.frames import Documents
 from textnb.text.documents import chunks, size_of
@@ -26,7 +26,7 @@ _REPLAY_BYTES = 64 << 20
 
 class Findings(NamedTuple):
     predictions: Predictions
-    mix: Mix | None  # if the model is calibrated, and its labels are not too many
+    mix: Mix | None  # if the model has held-out scores, and its labels are not too many
 
 
 class Survey:
@@ -61,7 +61,7 @@ class Survey:
         """None if it met no row."""
         if not len(documents := self.sample.documents()):
             return None
-        with_mix = is_calibrated(classifier) and len(classifier.labels) <= MOST_LABELS
+        with_mix = has_mix(classifier)
         found = classifier.classify(documents, probabilities=with_mix)
         found = found.take(np.argsort(self.sample.keys()))  # so that sums are the same however the rows arrived
         return Findings(found, estimated_mix(classifier, found) if with_mix else None)

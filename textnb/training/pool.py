@@ -1,6 +1,6 @@
 """The bounded sample of unlabelled documents, and what else every way of learning from it starts with."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,10 +9,10 @@ from textnb.classifier.base import BaseClassifier
 from textnb.classifier.trained import Trained
 from textnb.errors import TextnbError
 from textnb.support.frames import Documents
-from textnb.text.documents import Shelf, chunks
+from textnb.text.documents import chunks
 from textnb.text.features import TOKEN_OPTIONS, Extractor
 from textnb.text.fields import matched
-from textnb.text.hashing import hashes
+from textnb.text.sampling import DocumentSample, sizes_of
 from textnb.text.tokenizer import Tokenizer
 
 Progress: TypeAlias = Callable[[str, float], None]  # is told what is being done, and the share of that which is done
@@ -22,21 +22,12 @@ MOST_DOCUMENTS, MOST_BYTES = 50_000, 50_000_000
 
 def sampled(batches: Iterable[Documents], fields: Collection[str]) -> list[object]:
     """The different documents with the smallest hashes, so that their order does not matter."""
-    kept: dict[int, tuple[int, object]] = {}
-    highest, spent = 2**64 - 1, 0
+    sample = DocumentSample(MOST_DOCUMENTS, MOST_BYTES)
     for chunk in (matched(chunk, fields) for batch in batches for chunk in chunks(batch)):
-        shelf, keys = Shelf([chunk]), np.add.reduce([hashes(texts) for texts in chunk.values()])
-        sizes = np.add.reduce([texts.lengths() for texts in chunk.values()])
-        rows = np.flatnonzero((keys <= highest) & (sizes > 0))
-        kept |= {int(keys[row]): (int(sizes[row]), shelf[row]) for row in rows.tolist()}
-        spent += int(sizes[rows].sum())
-        if len(kept) > 2 * MOST_DOCUMENTS or spent > 2 * MOST_BYTES:
-            smaller = dict(_affordable(kept))
-            highest = max(smaller) if len(smaller) < len(kept) else highest
-            kept, spent = smaller, sum(size for size, _ in smaller.values())
-    if not kept:
+        sample.offer(chunk, among=sizes_of(chunk) > 0)
+    if not len(documents := sample.documents()):
         raise TextnbError("there are no unlabelled documents")
-    return [document for _, (_, document) in _affordable(kept)]
+    return [documents[row] for row in np.argsort(sample.keys()).tolist()]
 
 
 def word_extractor(options: Mapping[str, Any]) -> Extractor:
@@ -50,11 +41,3 @@ def learnable_blank(classifier: BaseClassifier) -> Trained:
     if (blank := classifier.blank()).model.why_fixed:
         raise TextnbError(f"a {classifier.model} model cannot learn from unlabelled documents; use auto")
     return blank
-
-
-def _affordable(kept: dict[int, tuple[int, object]]) -> Iterator[tuple[int, tuple[int, object]]]:
-    spent = 0
-    for key in sorted(kept)[:MOST_DOCUMENTS]:
-        yield key, kept[key]
-        if (spent := spent + kept[key][0]) > MOST_BYTES:
-            return

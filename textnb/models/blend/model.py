@@ -32,6 +32,7 @@ from textnb.support.threads import cached
 
 _LEAST_TO_CALIBRATE = 100
 _MOST_LONE_LABELS = 1_000
+_MOST_PICKED = 0.1
 # Weights are derived for just the features at hand while the model has this many times as many cells.
 FEW_FEATURES = 100
 
@@ -138,8 +139,11 @@ class BlendModel(Model):
         return telling_words(self.memory, most, one=RESOLUTION / 10)  # what a usual document adds for each feature
 
     def facts(self) -> dict[str, Any]:
-        right = self.calibration.right
+        right, memory = self.calibration.right, self.memory
+        # Picked rows and a machine's labels skew the probabilities, until `calibrate` fits them to other rows.
+        skewed = memory.machine_taught or len(memory.picked) > _MOST_PICKED * len(memory.fingerprints)
         return {
+            "calibrated": len(right) > 0 and (not skewed or len(self.calibration.lean) > 0),
             "members": [*members.MEMBERS, "SVM"] if self.is_hybrid else list(members.MEMBERS),
             "views": list(members.VIEWS),
             "held_out_documents": len(right),
