@@ -74,7 +74,7 @@ def test_only_the_persons_filing_teaches(account, fetched):
     assert account.folders_of(filed) == ["Work", "INBOX", "Trash", "INBOX"]
 
 
-def test_undo_takes_back_the_last_run_alone(account):
+def test_undo_goes_back_a_run_at_a_time(account):
     account.settle_in()
     earlier = account.add("Work", 2)
     account.sorter().sort(apply=True)
@@ -83,6 +83,8 @@ def test_undo_takes_back_the_last_run_alone(account):
         account.sorter().sort(apply=True)
     account.sorter().undo()
     assert account.folders_of(earlier + later) == ["Work", "Work", "INBOX", "INBOX"]
+    account.sorter().undo()
+    assert account.folders_of(earlier) == ["INBOX"] * 2
 
 
 @both_kinds

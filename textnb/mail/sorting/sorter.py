@@ -117,20 +117,28 @@ class Sorter:
                     pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def undo(self, *, on_move: OnMove = None) -> Sorting:
-        """Bring back the mail of the last run that moved any, unless it has been moved since. `on_move` is as above."""
+        """Bring back what the last run moved, except what has been moved since. Each call goes back one more run.
+
+        Parameters
+        ----------
+        on_move : as for `sort`
+        """
         with contextlib.closing(self.mailbox), self._surveyed(self._roles()) as (state, survey):
             mover, moves = Mover(self.mailbox, state, survey), []
             mover.recover(apply=True)
-            journal = state.journal()
-            last_run = max((entry.run for entry in journal), default=0)
+            journal, undone = state.journal(), state.fact("undone") or []
+            last_run = max({entry.run for entry in journal} - set(undone), default=0)
             entries = [entry for entry in journal if entry.run == last_run and entry.stage is Stage.FILED]
             readable = set(survey.fetch(entry.identity for entry in entries))
             for entry in entries:
                 keys = survey.keys(entry.identity, entry.folder) if entry.identity in readable else []
                 if keys and mover.move(entry._replace(stage=Stage.UNDOING), keys[-1]):
                     moves.append(_told(Move(INBOX, None, survey.mail(entry.identity).fields["subject"]), on_move))
+            refused = mover.refused | (survey.unread & {entry.folder for entry in entries})
+            if last_run and not refused:
+                state.set_fact("undone", [*undone, last_run])
             state.commit()
-            return Sorting(moves, 0, 0, [], sorted(mover.refused))
+            return Sorting(moves, 0, 0, [], sorted(refused))
 
     def _sort(self, apply: bool, on_move: OnMove, shown: set[bytes]) -> Sorting:
         """Messages in `shown` are passed over, and those that are judged are added to it."""
