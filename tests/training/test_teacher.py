@@ -119,6 +119,7 @@ def test_from_names_alone_it_claims_no_accuracy_until_it_is_calibrated(topical, 
     taught = textnb.load(tmp_path / "m")
     assert taught.classes_.tolist() == NAMES and taught.score(texts, unseen[1]) > 0.75
     assert np.isnan(result.accuracy_with) and "%" not in str(result)
+    assert textnb.evaluate(taught, texts, unseen[1]).ece < 0.1
     for more in 50, 3000:  # nor does learning make the teacher's labels into evidence
         assert taught.summary()["held_out_accuracy"] is None
         with pytest.raises(TextnbError):
@@ -126,6 +127,13 @@ def test_from_names_alone_it_claims_no_accuracy_until_it_is_calibrated(topical, 
         new, labels = topical(more, seed=more, **TOPICS)
         taught.partial_fit(list(map(as_document, new)), labels)
     assert taught.calibrate(texts, unseen[1]).summary()["held_out_accuracy"] > 0.75
+
+
+def test_documents_that_were_learnt_under_a_guess_cannot_calibrate(topical):
+    (texts, labels), taught = topical(300, **TOPICS), Classifier()
+    fit_with_unlabelled(taught, None, None, texts, teacher=True, encoder=knowing, label_names=NAMES)
+    with pytest.raises(TextnbError, match="that it was not trained on"):
+        taught.calibrate(texts, labels)
 
 
 def test_a_name_that_fits_no_document_is_still_a_label():

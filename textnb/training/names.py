@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from textnb.classifier.base import BaseClassifier
 from textnb.classifier.trained import Trained
 from textnb.errors import TextnbError
-from textnb.examples import Examples, Origin
+from textnb.examples import Examples, Origin, Targets
 from textnb.files.atomic import StrPath
 from textnb.labels import Labels, spelling_key
 from textnb.support.arrays import Array
@@ -50,7 +51,8 @@ def taught_from_names(
     gaussian = teacher.Gaussian(white[:0], marks[:0], white)
     posteriors = teacher.posteriors(expectation.multinomial(words[:count], marks, words[count:]), gaussian, first_guess)
     guessed = Examples(documents, labels.array[posteriors.argmax(axis=1)], posteriors.max(axis=1), Origin.MACHINE)
-    return blank.imitating([guessed, Examples(named, labels.array, None, Origin.MACHINE)]), len(documents)
+    trained = blank.imitating([guessed, Examples(named, labels.array, None, Origin.MACHINE)])
+    return _humbled(trained, documents[: len(white)], by_cosine[: len(white)].argmax(axis=1)), len(documents)
 
 
 def in_words(name: str) -> str:
@@ -60,6 +62,12 @@ def in_words(name: str) -> str:
     ('card arrival', 'rec sport hockey', 'Lost Card')
     """
     return _BETWEEN_WORDS.sub(" ", name).strip()
+
+
+def _humbled(trained: Trained, documents: Sequence[object], second_opinion: Array) -> Trained:
+    """A model is as sure of its teacher's mistakes as of the rest. Make it only as sure as the nearest name agrees."""
+    targets, no_rows = Targets.of(trained.model.labels, second_opinion), np.zeros(0, np.int64)
+    return replace(trained, model=trained.model.tempered(trained.log_probabilities(documents), targets, fair=no_rows))
 
 
 def _above_usual(likeness: Array) -> Array:

@@ -21,7 +21,7 @@ from textnb.training.teacher import chosen_encoder
 
 # In standard errors. Words alone often mislead, so they must prove their worth. A teacher seldom does, and a few
 # labelled rows could not prove that, so it stays unless they speak against it.
-_GAIN_TO_KEEP_WORDS, _LOSS_TO_DROP_TEACHER = 2.0, 1.0
+_GAIN_TO_KEEP_WORDS, _LOSS_TO_DROP_TEACHER = 2.0, 1.5
 
 
 class UnlabelledResult(NamedTuple):

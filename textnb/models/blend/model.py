@@ -292,6 +292,7 @@ def to_calibrate_on(sample: Sample, memory: Memory, *, is_hybrid: bool) -> Sampl
     if is_hybrid or memory.machine_taught:
         reason = "its SVM cannot forget" if is_hybrid else "it has learnt from a machine's labels"
         sample, advice = sample.take(sample.rows["learnt"] == 0), f" that it was not trained on, since {reason}"
+        sample = sample.take(sample.unechoed(memory))  # less those that it learnt under another label or weight
     if len(sample) < needed or len(np.unique(sample.codes)) < 2:
         raise TextnbError(
             f"calibrating this model takes at least {needed} different documents, of two labels or more{advice}; "
