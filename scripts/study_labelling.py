@@ -31,7 +31,7 @@ from textnb.support.arrays import Array
 TARGETS, RECALL = (0.9, 0.95), 0.9
 LOPSIDED_RUNS, CHECKED = 20, 300
 RESPLITS, SEEDS = 10, range(3)
-FIRST_LABELS, REVIEWED, LABELS_EACH = 300, 300, 15
+FIRST_LABELS, REVIEWED = 300, 300
 FLIPPED_SHARE = 0.1
 
 cache: Path | None = None
@@ -198,21 +198,6 @@ def review(train: Part, test: Part) -> Iterator[str]:
     return (f"{100 * accuracy:.1f}" for accuracy in np.mean(runs, axis=0))
 
 
-def unlabelled(train: Part, test: Part) -> Iterator[str]:
-    labels = np.array(train.labels)
-    for model in "multinomial", "auto":
-        runs = []
-        for seed in SEEDS:
-            order = np.random.default_rng(seed).permutation(len(labels))
-            known = np.concatenate([order[labels[order] == label][:LABELS_EACH] for label in np.unique(labels)])
-            few, rest, taught = rows_of(train, known), np.setdiff1d(order, known), textnb.Classifier(model)
-            used = textnb.fit_with_unlabelled(taught, *few, rows_of(train, rest).texts).used
-            runs.append([100 * textnb.Classifier(model).fit(*few).score(*test), 100 * taught.score(*test), used])
-        without, with_them, used = np.transpose(runs)
-        yield from (f"{without.mean():.1f}", f"{with_them.mean():.1f}", f"{used.sum():.0f}/{len(runs)}")
-        yield f"{(with_them - without).min():+.1f}"
-
-
 def audit(train: Part, test: Part) -> Iterator[str]:
     from sklearn.metrics import average_precision_score
 
@@ -240,7 +225,6 @@ STUDIES: dict[Callable[[Part, Part], Iterator[str]], list[str]] = {
     shares: ["accuracy", "error of count", "error of estimate", "width", "gain by `--priors`", "covered"],
     recall: ["labels", "least without", "mean with", "least with"],
     review: [f"{FIRST_LABELS} labels", f"+{REVIEWED} at random", f"+{REVIEWED} reviewed"],
-    unlabelled: ["multinomial", "with", "used", "worst", "`auto`", "with", "used", "worst"],
     audit: ["cleanlab", "textnb", "cleanlab, s", "textnb, s", "ratio"],
 }
 

@@ -198,6 +198,12 @@ def test_vectors_are_checked(topical, others, encoder):
         fit_with_unlabelled(Classifier(), *topical(30), others[:300], teacher=True, encoder=encoder)
 
 
+def test_lists_of_labels_are_refused(topical, others):
+    texts, labels = topical(30)
+    with pytest.raises(TextnbError, match="takes one label a document"):
+        fit_with_unlabelled(Classifier(), texts, [[label, "c"] for label in labels], others)
+
+
 def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(TextnbError, match=r"pip install '\.\[teacher\]'"):

@@ -56,6 +56,8 @@ class Study:
             parts[-1].check_count(len(shelf))
             documents += shelf
         targets = Targets.joined(parts)
+        if targets.multi_label:
+            raise TextnbError(SEVERAL_LABELS)
         require_two_labels(targets.labels)
         others = pool.sampled(unlabelled, set(next(chunks(documents))))
 
