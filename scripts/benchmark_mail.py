@@ -1,6 +1,6 @@
 """Measure the mail filter beside bogofilter: how well each ranks spam, and how fast.
 
-    python scripts/benchmark_mail.py STREAMS [accuracy] [lopsided] [bulk] [single] [years]
+    python scripts/benchmark_mail.py STREAMS [accuracy] [lopsided] [foreign] [bulk] [single] [years]
 
 STREAMS is a folder of tar files, each with a message in each file. The names sort in order of arrival and end in
 `ham.eml` or `spam.eml`. spamassassin.tar.xz has the folders `ham` and `spam` instead, and is shuffled.
@@ -22,7 +22,7 @@ import time
 from collections.abc import Callable, Iterator
 from email.parser import BytesHeaderParser
 from email.utils import mktime_tz, parsedate_tz
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ WRONG_SHARE = 0.03
 SCARCE_MESSAGES = 100
 STORE_MESSAGES = 20_000
 CHANGES = 10
+FOREIGN_PAIRS = [("enron1", "zh_ccert"), ("spamassassin", "zh_ccert"), ("enron5", "spamassassin")]
 BULK_MESSAGES = 30_000
 SINGLE_MESSAGES = 500
 TURN = 50
@@ -158,6 +159,7 @@ def accuracy(streams: dict[str, list[Path]]) -> None:
                 parts.append(replayed(name, in_growing_blocks(lessons_of(paths, wrong_share))))
                 print_row(stream, name, parts[-1:])
             print_row("all", name, parts)
+            print_row("all, messages 101 to 300", name, [Answers(*(each[100:300] for each in part)) for part in parts])
             if UNORDERED in streams and not wrong_share:
                 by_arrival = lessons_of(sorted(streams[UNORDERED], key=lambda path: (arrival(path), path)))
                 print_row(BY_ARRIVAL, name, [replayed(name, in_growing_blocks(by_arrival))])
@@ -175,6 +177,14 @@ def lopsided(streams: dict[str, list[Path]]) -> None:
             taught += [lesson for lesson in lessons[:cut] if lesson[1] != label]
             parts.append(replayed(name, [taught, lessons[cut:]], first_is_measured=False))
         print_row(f"all, little {scarce}", name, parts)
+
+
+def foreign(streams: dict[str, list[Path]]) -> None:
+    """Learn one stream and score another, with no lesson on it."""
+    print_heading("2,500 messages of one stream learnt, and 600 of another scored")
+    for (known, new), name in product(FOREIGN_PAIRS, FILTERS):
+        blocks = [lessons_of(streams[known][:2500]), lessons_of(streams[new][:600])]
+        print_row(f"{known}, then {new}", name, [replayed(name, blocks, first_is_measured=False)])
 
 
 def race(job: str, count: int, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
@@ -293,12 +303,12 @@ def taught(paths: list[Path], work: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("streams", type=Path)
-    parser.add_argument("jobs", nargs="*", default=["accuracy", "lopsided", "bulk", "single", "years"])
+    parser.add_argument("jobs", nargs="*", default=["accuracy", "lopsided", "foreign", "bulk", "single", "years"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         streams = extracted(options.streams, work)
-        for measure in accuracy, lopsided:
+        for measure in accuracy, lopsided, foreign:
             if measure.__name__ in options.jobs:
                 measure(streams)
         for job in bulk, single:
@@ -306,7 +316,9 @@ def main() -> None:
                 paths = sorted(streams[UNORDERED])
                 job(paths, taught(paths, work / job.__name__))
         if "years" in options.jobs:
-            every = [path for paths in streams.values() for path in paths]
+            every = list(
+                {read_message(path.read_bytes()).identity(): path for path in chain(*streams.values())}.values()
+            )
             paths = random.Random(0).sample(every, min(STORE_MESSAGES, len(every)))
             years(paths, taught(paths, work / "years"))
 

@@ -61,6 +61,12 @@ def test_much_spam_and_little_good_mail_loses_none(tmp_path):
     assert "spam" not in {verdict.label for verdict in spam_filter.check(read([b"", *HAM[25:]]))}
 
 
+def test_a_chance_match_does_not_condemn_mail_in_a_new_language(tmp_path):
+    spam, ham = ([b"\n" + raw.partition(b"\n\n")[2] for raw in raws] for raws in (SPAM, HAM))
+    letter = " ".join(f"слово{number}" for number in range(60)) + " free prize !"
+    assert verdict_on(trained(tmp_path, spam, ham), f"\n{letter}".encode()).label != "spam"
+
+
 def test_a_user_moves_from_the_shared_store_to_their_own(store, tmp_path):
     shared, folder = SpamFilter(store), tmp_path / "ann"
     user = SpamFilter(folder, shared=shared)

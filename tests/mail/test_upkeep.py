@@ -33,12 +33,12 @@ def run_until_killed(work):
     assert worker.exitcode == -signal.SIGKILL
 
 
-@given(st.lists(st.lists(st.integers(0, 2**32 - 1)), min_size=1, max_size=4))
-def test_keys_are_packed_into_25_bits_each_and_come_back(messages):
+@given(st.lists(st.lists(st.integers(0, 2**28 - 1)), min_size=1, max_size=4))
+def test_keys_are_packed_into_21_bits_each_and_come_back(messages):
     rows = [packed(np.array(keys, np.uint32)) for keys in messages]
     keys, bounds = unpacked(rows)
     assert [each.tolist() for each in np.split(keys, bounds[1:-1])] == [sorted(each) for each in messages]
-    assert all(len(row) <= 25 * len(each) / 8 + 33 for row, each in zip(rows, messages, strict=True))
+    assert all(len(row) <= 21 * len(each) / 8 + 33 for row, each in zip(rows, messages, strict=True))
 
 
 def test_a_backup_after_a_killed_learn_is_sound_and_private(store, tmp_path):

@@ -30,11 +30,15 @@ _RARE = 3  # a feature of no more documents than this is corrected even by a dou
 _SILENT_WEIGHT, _SILENT_FEATURES = 5, 10
 # Unknown features lengthen a section by at most this factor, so random words cannot water its evidence down.
 _MOST_DILUTION = 2.0
+# A section counts in full if this share of its features is known, or else this many. So chance matches in a new
+# language decide little.
+_FAMILIAR_SHARE, _FAMILIAR_FEATURES = 0.4, 100
 _LOOK_AHEAD = 16
 
 _FEATURE = np.dtype([("no", "i4"), ("yes", "i4"), ("correction", "f4"), ("squares", "f4")], align=True)
 _ENTRY = np.dtype([("bayes", "f8"), ("rarity", "f4"), ("correction", "f4")], align=True)
-_SECTION = np.dtype([(name, "f8") for name in ("share", "weight", "unknown", "squares", "per_ratio", "per_rarity")])
+_SECTION_SUMS = ("share", "known", "unknown", "weight", "squares", "per_ratio", "per_rarity", "familiarity")
+_SECTION = np.dtype([(name, "f8") for name in _SECTION_SUMS])
 
 
 class SectionedDocuments(NamedTuple):
@@ -107,17 +111,22 @@ class CorrectedBayes:
         for label in "no", "yes":
             self._features[label] += other._features[label]
 
-    def to_arrays(self, width: int) -> dict[str, Array]:
+    def to_arrays(self, width: int) -> tuple[Array, dict[str, Array]]:
+        """The features' new order, and the arrays. Features with the same counts come together, and share them."""
         features = self._features[:width]
-        counts = {"no": features["no"].copy(), "yes": features["yes"].copy(), "totals": self._totals.copy()}
-        return counts | {"correction": features["correction"].astype(np.float16)}
+        both_counts = features["no"].astype(np.int64) << 32 | features["yes"]
+        order = np.argsort(both_counts, kind="stable")
+        distinct, runs = np.unique(both_counts, return_counts=True)
+        counts = {"no": distinct >> 32, "yes": distinct & 0xFFFFFFFF, "runs": runs, "totals": self._totals.copy()}
+        return order, counts | {"correction": features["correction"].astype(np.float16)[order]}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Later documents correct only rare features, as the step sizes of the others are not kept."""
-        self._features = np.zeros(len(arrays["no"]) + 1, _FEATURE)
-        for name in "no", "yes", "correction":
-            self._features[name][:-1] = arrays[name]
-        self._features["squares"][:-1] = np.where(arrays["no"] + arrays["yes"] > _RARE, float32(np.inf), float32(0))
+        distinct = np.zeros(len(arrays["runs"]) + 1, _FEATURE)
+        distinct["no"][:-1], distinct["yes"][:-1] = arrays["no"], arrays["yes"]
+        distinct["squares"][distinct["no"] + distinct["yes"] > _RARE] = np.inf
+        self._features = distinct.repeat(np.append(arrays["runs"], 1))
+        self._features["correction"][:-1] = arrays["correction"]
         self._totals = arrays["totals"].astype(np.int64).reshape(2)
 
     def _room_for(self, documents: SectionedDocuments) -> _Room:
@@ -150,7 +159,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
     rarest = math.log(all_no + all_yes) + 1
     for number in range(len(room.sections)):
         section = room.sections[number]
-        section.weight = section.unknown = section.squares = 0
+        section.known = section.unknown = section.weight = section.squares = 0
     for index in range(size):
         prefetch(features, documents.columns[uint64(start + min(index + _LOOK_AHEAD, size - 1))])
         feature, entry = features[documents.columns[uint64(start + index)]], room.entries[uint64(index)]
@@ -162,6 +171,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
             weight = 1 + abs(ratio)  # so that words which tell nothing do not drown those that do
             weighted = weight * ratio
             squared = max(1.0, rarest - math.log(float32(seen + 1)))
+            section.known += 1
             section.weight += weight
             section.squares += squared
         else:
@@ -170,18 +180,20 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
     present = 0.0  # the sections that a document has share what the absent ones would count
     for number in range(len(room.sections)):
         section = room.sections[number]
-        if section.weight or section.unknown:
+        if section.known or section.unknown:
             present += section.share
     for number in range(len(room.sections)):
         section = room.sections[number]
         squares = min(section.squares + section.unknown * rarest, _MOST_DILUTION**2 * (section.squares + rarest))
         section.per_rarity = math.sqrt(section.share / present / (squares + _SILENT_FEATURES * rarest))
         section.per_ratio = _BAYES_WEIGHT * section.share / present / (section.weight + _SILENT_WEIGHT)
+        enough = min(_FAMILIAR_SHARE * (section.known + section.unknown), _FAMILIAR_FEATURES)
+        section.familiarity = min(1.0, (section.known + 1) / (enough + 1)) ** 2
     for index in range(size):
         entry, section = room.entries[uint64(index)], room.sections[documents.sections[uint64(start + index)]]
-        entry.bayes *= section.per_ratio
+        entry.bayes *= section.per_ratio * section.familiarity
         entry.rarity *= section.per_rarity
-        entry.correction *= entry.rarity
+        entry.correction *= entry.rarity * section.familiarity
     return int(size)
 
 

@@ -1,4 +1,4 @@
-"""A message's features as 32-bit keys: each distinct word of each field, and each adjacent pair.
+"""A message's features as 28-bit keys: each distinct word of each field, and each adjacent pair.
 
 A key is a hash, with the number of its section as the top two bits. Keys need no vocabulary, so a message is learnt
 without opening the model. Stores hold them: to change how they are made is to lose what every store has learnt.
@@ -29,7 +29,8 @@ _SECTIONS = (
 )
 SHARES = tuple(share for share, _ in _SECTIONS)
 _SECTION_OF = {field: section for section, (_, fields) in enumerate(_SECTIONS) for field in fields}
-_HASH_BITS = 30
+KEY_BITS = 28
+_HASH_BITS = KEY_BITS - 2
 _SECTION_BITS = np.array([0, *map(_SECTION_OF.__getitem__, FIELDS)], np.uint32) << _HASH_BITS
 
 _SLOTS_A_WORD = 6

@@ -97,8 +97,9 @@ def fitted_arrays(newest_first: Sequence[Row]) -> dict[str, Array]:
         bayes.count(*block)
     held_out = np.concatenate([np.empty((0, 2)), *(bayes.correct(*block) for block in blocks)])
     labels = np.array([row.is_spam for row in rows], np.int64)
-    return bayes.to_arrays(len(table)) | {
-        "keys": table.strings().data[: 8 * len(table)].view(np.uint64).astype(np.uint32),
+    order, arrays = bayes.to_arrays(len(table))
+    return arrays | {
+        "keys": table.strings().data[: 8 * len(table)].view(np.uint64).astype(np.uint32)[order],
         "weights": np.array(calibrated(held_out, labels)),
         "identities": np.frombuffer(b"".join(row.identity for row in rows), np.uint8),
         "stamps": np.array([row.stamp for row in rows], np.int64),
