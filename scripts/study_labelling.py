@@ -6,8 +6,11 @@ Each CORPUS is a folder, as corpus_folder.py describes. `audit` needs `pip insta
 """
 
 import argparse
+import json
 import pickle
+import tempfile
 import time
+import timeit
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -22,6 +25,7 @@ import textnb
 from textnb import Examples, Origin
 from textnb.labelling import picking, statistics, survey
 from textnb.labelling.drift import MOST_LOST_CONFIDENCE, lost_confidence
+from textnb.labelling.labeller import Labeller
 from textnb.labelling.precision import held_out_probabilities, held_out_threshold
 from textnb.labelling.rule import Rule, Sought
 from textnb.labelling.shares import estimated_mix, intervals
@@ -183,6 +187,21 @@ def recall(train: Part, test: Part) -> Iterator[str]:
     yield from (str(len(runs)), percent(without, summary=min), percent(with_it), percent(with_it, summary=min))
 
 
+def speed(train: Part, test: Part) -> Iterator[str]:
+    """Seconds to label the test part, repeated to 100 MB: with counts alone, with shares, and to a precision too."""
+    classifier = Scored.of(train, test).classifier
+    with tempfile.TemporaryDirectory() as folder:
+        data, output = Path(folder, "in.jsonl"), Path(folder, "out.csv")
+        data.write_text("".join(json.dumps({"text": text}) + "\n" for text in test.texts) * round(100 / test.megabytes))
+        jobs = (
+            lambda: Labeller(classifier).write(textnb.Corpus(data, labelled=False), output),
+            lambda: textnb.label(classifier, data, output, force=True),
+            lambda: textnb.label(classifier, data, output, force=True, precision=TARGETS[0]),
+        )
+        seconds = np.min([[timeit.timeit(job, number=1) for job in jobs] for _ in range(3)], axis=0)
+    yield from (*(f"{each:.2f}" for each in seconds), f"{seconds[2] / seconds[0]:.2f}×")
+
+
 def review(train: Part, test: Part) -> Iterator[str]:
     runs = []
     for seed in SEEDS:
@@ -224,6 +243,7 @@ STUDIES: dict[Callable[[Part, Part], Iterator[str]], list[str]] = {
     checked: [*(f"{it:.2f}: {what}" for it in TARGETS for what in ("refused", "short", "accepted")), "shares covered"],
     shares: ["accuracy", "error of count", "error of estimate", "width", "gain by `--priors`", "covered"],
     recall: ["labels", "least without", "mean with", "least with"],
+    speed: ["counts, s", "shares, s", "precision, s", "ratio"],
     review: [f"{FIRST_LABELS} labels", f"+{REVIEWED} at random", f"+{REVIEWED} reviewed"],
     audit: ["cleanlab", "textnb", "cleanlab, s", "textnb, s", "ratio"],
 }

@@ -132,7 +132,7 @@ def _say_summary(summary: "Summary", *, can_check: bool) -> None:
         say(f"estimates and 95% intervals are from {summary.checked:,} checked rows")
     elif summary.shares:
         say("estimates and 95% intervals assume that each label's documents are like those that the model learnt")
-    elif summary.rows and can_check:
+    elif summary.rows > summary.by_person and can_check:
         say("these are counts of predictions, not the labels' shares; for shares, give --checked a `textnb sample`")
     if summary.for_review:
         say(f"rows for review: {summary.for_review:,}; fill in their labels, and give the sheet to `textnb learn`")
