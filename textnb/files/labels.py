@@ -24,7 +24,7 @@ class LabelNames:
         self._names = {spelling_key(name): name for name in reversed(list(known))}
 
     def __contains__(self, spelling: str) -> bool:
-        return spelling_key(_tidy(spelling)) in self._names
+        return spelling_key(tidy_label(spelling)) in self._names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.known.union(self._names.values()))
@@ -55,12 +55,12 @@ class LabelNames:
         for spelling in sorted(counts, key=lambda each: (each not in welcome, -counts[each])):  # the usual one names it
             if spelling in self.known:
                 names[spelling] = spelling
-            elif (tidy := _tidy(spelling)) and (spelling in welcome or tidy in self):
+            elif (tidy := tidy_label(spelling)) and (spelling in welcome or tidy in self):
                 name = names[spelling] = self._names.setdefault(spelling_key(tidy), tidy)
                 if name != _GUARD.sub("", spelling):
                     irregularities.add(f"labels {spelling!r} read as {name!r}", counts[spelling], places(spelling))
         return names
 
 
-def _tidy(spelling: str) -> str:
+def tidy_label(spelling: str) -> str:
     return unicodedata.normalize("NFC", _GUARD.sub("", spelling)).strip()

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 Sheets: TypeAlias = Corpus | StrPath | Iterable[Corpus | StrPath]
 SKIPPED = "(skipped)"  # the label of a drawn row that was passed over; leaving it out would flatter the model
-_BLANK = 0  # the identity of a row with nothing in it
+BLANK = 0  # the identity of a row with nothing in it
 _SPACE, _APOSTROPHE = b" '"
 
 
@@ -51,7 +51,7 @@ class Known:
 
     def places(self, batch: Batch) -> Array:
         """Where each row is among these, or -1."""
-        wanted = _identities(batch, self.columns)
+        wanted = row_identities(batch, self.columns)
         if not len(self.identities):
             return np.full(len(wanted), -1)
         places = np.searchsorted(self.identities, wanted) % len(self.identities)
@@ -156,10 +156,10 @@ def _known(batches: Sequence[Batch], drawn: Sequence[Batch], corpus: Corpus) -> 
     columns = [name for name in columns if all(name in batch.columns.features for batch in batches)]
 
     def identities(some: Sequence[Batch]) -> Array:
-        return np.concatenate([np.zeros(0, uint64), *(_identities(batch, columns) for batch in some)])
+        return np.concatenate([np.zeros(0, uint64), *(row_identities(batch, columns) for batch in some)])
 
     distinct, last = np.unique(identities(batches)[::-1], return_index=True)
-    distinct, last = distinct[distinct != _BLANK], last[distinct != _BLANK]
+    distinct, last = distinct[distinct != BLANK], last[distinct != BLANK]
     return Known(distinct, _labels_of(batches)[::-1][last], np.isin(distinct, identities(drawn)), columns)
 
 
@@ -167,9 +167,9 @@ def _labels_of(batches: Sequence[Batch]) -> Array:
     return np.array([name for batch in batches if batch.labels for name in batch.labels.to_pylist()], object)
 
 
-def _identities(batch: Batch, columns: Sequence[str]) -> Array:
+def row_identities(batch: Batch, columns: Sequence[str]) -> Array:
     """Equal for rows that differ only as a spreadsheet changes them: in spaces, line ends and a guarding apostrophe."""
-    found = np.full(len(batch.rows), _BLANK, uint64)
+    found = np.full(len(batch.rows), BLANK, uint64)
     for name in columns or batch.columns.text:
         start = 0
         for texts in (chunk[PLAIN] for chunk in chunks(as_text(batch.column(name)))):

@@ -24,7 +24,7 @@ def sample(document: Any, truth: Sequence[str], classifiers: Mapping[str, BaseCl
     rows = []
     for name, classifier in classifiers.items():
         explanation = classifier.explain(document, label=label, against=rival)
-        weights = _by_word(explanation, words_in_order(classifier, document))
+        weights = weights_by_word(explanation, words_in_order(classifier, document))
         verdict, is_right = (
             f"{_listed(verdicts[name])} {found[name].confidence[0]:.0%}",
             set(verdicts[name]) == set(truth),
@@ -59,7 +59,7 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(names) or "(none)"
 
 
-def _by_word(explanation: Explanation, words: list[str]) -> dict[str, float]:
+def weights_by_word(explanation: Explanation, words: list[str]) -> dict[str, float]:
     """What one occurrence of each word adds. An n-gram or a piece is shared among the words that it came from."""
     times, totals = Counter(words), dict.fromkeys(words, 0.0)
     for feature, _, weight in explanation.words:

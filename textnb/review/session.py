@@ -1,0 +1,426 @@
+"""One person's review of a corpus. The page is a view of this, and holds nothing of its own."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from textnb.classifier.base import BaseClassifier
+from textnb.classifier.loading import load
+from textnb.errors import TextnbError
+from textnb.files.atomic import StrPath
+from textnb.files.corpus import Corpus, Paths, as_corpus
+from textnb.labels import spelling_key
+from textnb.review import measuring
+from textnb.review.answers import Answer, AnswerFile, Chosen
+from textnb.review.cards import Json, card, predicted_names
+from textnb.review.finishing import Finisher, Outputs
+from textnb.review.jobs import Job, problem_of
+from textnb.review.learner import CHARACTERS_JUDGED, Learner
+from textnb.review.names import checked_label, checked_word
+from textnb.review.rows import Rows
+from textnb.support.arrays import Flags
+
+View = Literal["label", "check", "mend"]
+
+_EXPLORE_EVERY = 5
+_MOST_FOUND = 200
+_TELLING_WORDS = 14
+_CHARACTERS_AT_ONCE = 50_000
+
+
+class Session:
+    """Any number of threads may use one. Every change is on disk when its method returns.
+
+    Parameters
+    ----------
+    data : paths, or a `Corpus` made with `labelled=False`
+    answers : a .csv, .tsv or .jsonl file, which is taken up where it was left if it exists
+    model : the file of a model to start from, which is not changed
+    label_names : labels to offer from the start
+    multi_label : whether a document may have any number of labels
+    options : the command's options for reading the data, to show in the commands
+    seed : to draw the same rows each time
+    background : whether a thread learns each answer; if not, call `catch_up`
+    """
+
+    def __init__(
+        self,
+        data: Corpus | Paths,
+        answers: StrPath,
+        *,
+        model: StrPath | None = None,
+        label_names: Sequence[str] = (),
+        multi_label: bool = False,
+        options: Sequence[str] = (),
+        seed: int | None = None,
+        background: bool = True,
+    ) -> None:
+        corpus, start = as_corpus(data, labelled=False), load(model) if model else None
+        if start:
+            corpus, multi_label = corpus.matching(start.hints), multi_label or start.multi_label
+        self._name = ", ".join(path.name for path in corpus.paths[:3])
+        self._rows = Rows(corpus)
+        self._file = AnswerFile(answers, corpus, self._rows, multi_label=multi_label)
+        self._learner = Learner(self._rows, start, self._file.notes.multi_label)
+        self._finisher = Finisher(corpus, self._file, self._rows.text_columns, Path(model) if model else None, options)
+        try:
+            self._learner.check_start()
+            self._take_up(label_names)
+        except BaseException:
+            self._file.close()
+            raise
+        self._lock, self._learning = threading.RLock(), threading.Lock()
+        self._chance, self._pool_chance = np.random.default_rng(seed).spawn(2)
+        self._asked: dict[View, list[tuple[int, str]]] = {"label": [], "check": []}  # the last is on the screen
+        self._history: dict[View, list[tuple[int, Answer | None]]] = {"label": [], "check": [], "mend": []}
+        for row, answer in self._file.answers.items():
+            if row >= 0:
+                self._history["check" if answer.chosen == Chosen.CHECK else "label"].append((row, None))
+        self._picks: list[int] = []
+        self._query, self._found = "", list[int]()
+        self._doubted: list[int] = []
+        self._suggestions: dict[int, str] = {}
+        self._audit_note = ""
+        self.classifier: BaseClassifier | None = start
+        self._learnt: tuple[list[Answer], Sequence[str]] = [], ()
+        self._problem: str | None = None
+        self._jobs: dict[str, Job] = {}
+        self._changed, self._is_closed = threading.Event(), False
+        self._changed.set()
+        self._thread = threading.Thread(target=self._keep_learning, daemon=True) if background else None
+        if self._thread:
+            self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_closed = True
+        self._changed.set()
+        if self._thread:
+            self._thread.join()
+        with self._lock:
+            self._file.close()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._file.notes.labels
+
+    def state(self) -> Json:
+        answers = list(self._file.answers.values())
+        of_rows = [answer for answer in answers if answer.chosen != Chosen.WORD]
+        sizes = Counter(label for answer in of_rows for label in answer.labels or ())
+        return {
+            "name": self._name,
+            "file": str(self._file.path),
+            "rows": len(self._rows),
+            "labels": [{"name": name, "count": sizes[name]} for name in self.labels],
+            "multi_label": self._learner.multi_label,
+            "labelled": sum(answer.teaches for answer in of_rows),
+            "checked": sum(answer.chosen == Chosen.CHECK and answer.labels is not None for answer in of_rows),
+            "has_model": self.classifier is not None,
+            "problem": self._problem,
+            "search": {"query": self._query, "left": len(self._found)} if self._query else None,
+            "audit": {"note": self._audit_note, "left": len(self._doubted)},
+            "jobs": {name: job.to_json() for name, job in list(self._jobs.items())},
+        }
+
+    def current(self, view: View) -> int | None:
+        """The row that is asked about. It stays until it is answered, so a reload or a second tab shows the same."""
+        with self._lock:
+            if view == "mend":
+                return self._doubted[0] if self._doubted else None
+            asked = self._asked[view]
+            if not asked and (new := self._next_to_check() if view == "check" else self._next_to_label()):
+                asked.append(new)
+            return asked[-1][0] if asked else None
+
+    def card(self, view: View) -> Json | None:
+        """The current row. One that is being checked comes without the model's guess."""
+        with self._lock:
+            if (row := self.current(view)) is None:
+                return None
+            answer = self._file.answers[row] if view == "mend" else None
+            chosen = answer.chosen if answer else self._asked[view][-1][1]
+        cells = answer.cells if answer else self._rows.cells(row)
+        shown = card(self._rows, cells, self.classifier if view == "label" else None)
+        doubt = {"given": answer.labels, "suggestion": self._suggestions.get(row)} if answer else {}
+        return {"row": row, "chosen": chosen, **shown, **doubt}
+
+    def more_text(self, row: int, field: str, start: int) -> str:
+        if field not in self._rows.text_columns or not (row in self._file.answers or 0 <= row < len(self._rows)):
+            raise TextnbError("there is no such document; reload the page")
+        cells = self._file.answers[row].cells if row < 0 else self._rows.cells(row)
+        return cells[field][start : start + _CHARACTERS_AT_ONCE]
+
+    def answer(self, view: View, row: int, labels: Sequence[str] | None) -> None:
+        """Label the current row, or with None skip it."""
+        with self._lock:
+            if row != self.current(view):
+                raise TextnbError("that document was answered in another tab, so nothing changed; here is the next")
+            labels = None if labels is None else self._known(labels)
+            before = self._file.answers.get(row)
+            if view == "mend":
+                assert before
+                if labels is not None:
+                    self._file.put(row, before._replace(labels=labels))
+                    self._confirm(before, True)
+                self._doubted.pop(0)
+            else:
+                self._file.put(row, Answer(self._rows.cells(row), labels, self._asked[view][-1][1]))
+                self._asked[view].pop()
+            self._history[view].append((row, before))
+            self._changed.set()
+
+    def undo(self, view: View) -> None:
+        """Take back the view's last answer, and ask again."""
+        with self._lock:
+            history = self._history[view]
+            while history and history[-1][0] not in self._file.answers:
+                history.pop()
+            if not history:
+                raise TextnbError("there is nothing to undo here")
+            row, before = history[-1]
+            undone = self._file.answers[row]
+            self._file.put(row, before)
+            history.pop()
+            if view == "mend":
+                self._confirm(undone, False)
+                self._doubted = [row, *(other for other in self._doubted if other != row)]
+            else:
+                self._asked[view].append((row, undone.chosen))
+                self._doubted = [other for other in self._doubted if other != row]
+            self._changed.set()
+
+    def search(self, query: str) -> None:
+        """Ask next about the rows that hold these words. No words end the search."""
+        query = query.strip()
+        with self._lock:
+            free = self._free(besides_asked=False)
+        found = self._rows.search(query, free, _MOST_FOUND) if query else []
+        if query and not found:
+            raise TextnbError(f"no unlabelled document holds “{query}”; try fewer words, or a part of one")
+        with self._lock:
+            self._query, self._found = query, found
+            self._asked["label"].clear()
+
+    def add_label(self, name: str) -> str:
+        """Gives its name, which is that of an old label if they differ only in spelling."""
+        with self._lock:
+            name = checked_label(name, multi_label=self._learner.multi_label)
+            if (old := self._spelt_like(name)) is None:
+                self._file.note(self._file.notes._replace(labels=(*self.labels, name)))
+            return old or name
+
+    def rename_label(self, old: str, new: str) -> None:
+        """A label that has no answer may be removed, by giving it no name."""
+        with self._lock:
+            self._known([old])
+            if self._learner.start and old in self._learner.start.labels:
+                raise TextnbError(f"“{old}” is a label of the model that you started from, so it keeps its name")
+            is_used = any(old in (answer.labels or ()) for answer in self._file.answers.values())
+            names = (checked_label(new, multi_label=self._learner.multi_label),) if new.strip() or is_used else ()
+            if names and self._spelt_like(names[0]) not in (None, old):
+                raise TextnbError(f"there is a label “{names[0]}” already; give another name")
+
+            def changed(labels: Sequence[str]) -> tuple[str, ...]:
+                return tuple(name for label in labels for name in (names if label == old else [label]))
+
+            def renamed(answer: Answer) -> Answer:
+                return answer._replace(labels=changed(answer.labels) or None) if answer.labels else answer
+
+            self._file.rewrite({row: renamed(answer) for row, answer in self._file.answers.items()})
+            self._file.note(self._file.notes._replace(labels=changed(self.labels)))
+            for history in self._history.values():
+                history[:] = [(row, before and renamed(before)) for row, before in history]
+            self._suggestions.clear()
+            self._changed.set()
+
+    def words(self) -> Json:
+        """For each label its telling words and those that it was given; and the words that are struck out."""
+        classifier = self._up_to_date()
+        telling = classifier.telling_words(_TELLING_WORDS) if classifier else {}
+        given, labels = self._given_words(), []
+        for name in self.labels:
+            own = [word for word, row in given.items() if self._file.answers[row].labels == (name,)]
+            found = telling.get(name, [])
+            if len(self._rows.text_columns) > 1:
+                found = [word.partition(":")[2] or word for word in found]
+            labels.append({"name": name, "given": own, "telling": [w for w in dict.fromkeys(found) if w not in own]})
+        return {"labels": labels, "struck": self._file.notes.struck}
+
+    def set_word(self, word: str, *, label: str | None = None, struck: bool = False) -> Json:
+        """Give a word to a label, or strike it out, or with neither set it free. Gives the effect on the corpus."""
+        word, before = checked_word(word, alone=struck), self._up_to_date()
+        if struck and self._learner.start:
+            raise TextnbError("the model that you started from has counted this word; train it with --stop-words")
+        with self._lock:
+            old = self._given_words().get(word)
+            answers = {row: answer for row, answer in self._file.answers.items() if row != old}
+            if label is not None:
+                cells = dict.fromkeys(self._rows.text_columns, word)
+                answers[min([0, *answers]) - 1] = Answer(cells, self._known([label]), Chosen.WORD)
+            self._file.rewrite(answers)
+            others = tuple(other for other in self._file.notes.struck if other != word)
+            self._file.note(self._file.notes._replace(struck=(*others, word) if struck else others))
+            free = self._free()
+        after, holding = self._up_to_date(), self._rows.search(word, free, _MOST_FOUND)
+        self._changed.set()
+        documents = self._rows.documents(np.sort(np.array(holding, np.int64)), CHARACTERS_JUDGED)
+        was, now = (
+            predicted_names(each, documents) if each and holding else [frozenset()] * len(holding)
+            for each in (before, after)
+        )
+        return {
+            "documents": len(holding),
+            "changed": sum(old != new for old, new in zip(was, now, strict=True)),
+            "before": sum(label in each for each in was),
+            "after": sum(label in each for each in now),
+        }
+
+    def audit(self) -> None:
+        """Find the answers to mend: those that `audit` doubts, then the checked rows that were skipped.
+
+        Checked rows are not audited, as moving them towards the model would flatter it.
+        """
+        answers = self._file.answers
+        rows = [row for row, answer in answers.items() if answer.teaches and answer.chosen != Chosen.WORD]
+        suggestions, note = self._learner.doubts([answers[row] for row in rows])
+        identities = self._rows.identities_of([answers[row].cells for row in rows]) if rows else []
+        with self._lock:
+            confirmed = set(self._file.notes.confirmed)
+            self._suggestions = {rows[at]: name for at, name in suggestions.items() if identities[at] not in confirmed}
+            skipped = [row for row, each in answers.items() if each.chosen == Chosen.CHECK and each.labels is None]
+            self._doubted = [row for row in [*self._suggestions, *skipped] if row in self._file.answers]
+            self._audit_note = note
+
+    def measure(self) -> Job:
+        """Start to work out the figures of the checked rows, and the curve."""
+        answers, struck = list(self._file.answers.values()), self._file.notes.struck
+        if not self.state()["checked"]:
+            raise TextnbError("answer some random rows first; 100 give a rough figure, and 300 a good one")
+
+        def work(job: Job) -> Json:
+            job.stage = "Drawing the curve"
+            classifier, curve = self._required_model(), measuring.curve(self._learner, answers, struck)
+            if self._learner.multi_label:
+                return {"curve": curve, "summary": measuring.figures_of_several(self._learner, classifier, answers)}
+            return {"curve": curve, "summary": self._finisher.figures(classifier, answers, job)}
+
+        return self._started("measure", work)
+
+    def finish(
+        self, model: StrPath, labelled: StrPath, *, precision: float | None = None, force: bool = False
+    ) -> Job:
+        """Start to save the model and to write every row with its label."""
+        outputs = Outputs(Path(model), Path(labelled), precision, force)
+        self._finisher.check(outputs)
+        self._required_model()
+        answers, struck = list(self._file.answers.values()), self._file.notes.struck
+        return self._started("finish", lambda job: self._finisher.finish(outputs, answers, struck, job))
+
+    def catch_up(self) -> None:
+        """Learn every answer, and pick the rows to ask about next."""
+        classifier = self._up_to_date()
+        with self._lock:
+            free = self._free()
+        picks = self._learner.picks(classifier, free, self._pool_chance)
+        with self._lock:
+            self._picks = picks
+
+    def _keep_learning(self) -> None:
+        while self._changed.wait() and not self._is_closed:
+            self._changed.clear()
+            try:
+                self.catch_up()
+                self._problem = None
+            except Exception as error:  # answers are still saved, and the page says why the model is behind
+                self._problem = problem_of(error)
+            if self._is_closed:
+                return
+
+    def _up_to_date(self) -> BaseClassifier | None:
+        with self._learning:
+            wanted = [answer for answer in self._file.answers.values() if answer.teaches], self._file.notes.struck
+            if wanted != self._learnt:
+                self.classifier, self._learnt = self._learner.trained(*wanted), wanted
+            return self.classifier
+
+    def _required_model(self) -> BaseClassifier:
+        if (classifier := self._up_to_date()) is None:
+            raise TextnbError("there is no model yet; under Label, give documents to at least two labels")
+        return classifier
+
+    def _started(self, name: str, work: Callable[[Job], Json]) -> Job:
+        with self._lock:
+            if any(job.is_running for job in self._jobs.values()):
+                raise TextnbError("the corpus is being read for other work; try again when that is done")
+            self._jobs[name] = Job(work)
+            return self._jobs[name]
+
+    def _take_up(self, label_names: Sequence[str]) -> None:
+        """Gather the labels from all their sources. A spreadsheet may have left one in several spellings."""
+        notes, answers, start = self._file.notes, self._file.answers, self._learner.start
+        own = start.labels.names if start else ()
+        named = [checked_label(name, multi_label=notes.multi_label) for name in label_names]
+        answered = [label for answer in answers.values() for label in answer.labels or ()]
+        every = [*notes.labels, *named, *own, *answered]
+        spellings = {spelling_key(name): name for name in [*reversed(every), *own]}
+
+        def spelt(labels: Sequence[str]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(name if name in own else spellings[spelling_key(name)] for name in labels))
+
+        self._file.answers = {
+            row: answer._replace(labels=answer.labels and spelt(answer.labels)) for row, answer in answers.items()
+        }
+        self._file.note(notes._replace(labels=spelt(every)))
+
+    def _free(self, *, besides_asked: bool = True) -> Flags:
+        """Marks the rows that may be picked. A copy of an answered text, or of one that is being checked, may not."""
+        asked = self._asked["check"] + (self._asked["label"] if besides_asked else [])
+        return self._rows.unlike([*self._file.answers, *(row for row, _ in asked)])
+
+    def _next_to_label(self) -> tuple[int, str] | None:
+        free = self._free()
+        self._found = [row for row in self._found if free[row]]
+        if self._found:
+            return self._found[0], Chosen.SEARCH
+        self._query = ""
+        self._picks = [row for row in self._picks if free[row]]
+        if self._picks and (len(self._history["label"]) + 1) % _EXPLORE_EVERY:
+            return self._picks.pop(0), Chosen.MODEL
+        return self._drawn(free, Chosen.EXPLORE)
+
+    def _next_to_check(self) -> tuple[int, str] | None:
+        """As `sample --known` draws: from every row whose text the model has not been taught, copies included."""
+        answers = self._file.answers
+        taught = [row for row, answer in answers.items() if answer.teaches]
+        free = self._rows.unlike([*taught, *(row for row, _ in self._asked["label"])])
+        free[[row for row, answer in answers.items() if row >= 0 and answer.chosen == Chosen.CHECK]] = False
+        return self._drawn(free, Chosen.CHECK)
+
+    def _drawn(self, free: Flags, chosen: Chosen) -> tuple[int, str] | None:
+        return (int(self._chance.choice(np.flatnonzero(free))), chosen) if free.any() else None
+
+    def _known(self, labels: Sequence[str]) -> tuple[str, ...]:
+        if unknown := [label for label in labels if label not in self.labels]:
+            raise TextnbError(f"there is no label “{unknown[0]}”; it may have been renamed in another tab")
+        if len(labels) != 1 and not self._learner.multi_label:
+            raise TextnbError("a document has one label here; for any number, start the review with --multi-label")
+        return tuple(dict.fromkeys(labels))
+
+    def _spelt_like(self, name: str) -> str | None:
+        return next((label for label in self.labels if spelling_key(label) == spelling_key(name)), None)
+
+    def _given_words(self) -> dict[str, int]:
+        column, answers = self._rows.text_columns[0], self._file.answers
+        return {answer.cells[column]: row for row, answer in answers.items() if answer.chosen == Chosen.WORD}
+
+    def _confirm(self, answer: Answer, is_confirmed: bool) -> None:
+        (identity,) = self._rows.identities_of([answer.cells])
+        others = tuple(other for other in self._file.notes.confirmed if other != identity)
+        self._file.note(self._file.notes._replace(confirmed=(*others, identity) if is_confirmed else others))
