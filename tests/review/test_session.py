@@ -58,8 +58,10 @@ def test_from_no_labels_to_a_finished_corpus(open_review, truth, textnb_command)
     assert textnb.load("m.textnb").summary()["documents"] == 61
     assert measured["summary"]["checked"] == result["summary"]["checked"] == 70
     assert [size for size, _ in measured["curve"]["points"]] == [8, 15, 30, 45, 60]
-    assert measured["curve"]["verdict"] == "helps"
-    by_command = textnb_command("label", "m.textnb", "data.csv", "-o", "again.csv", "--checked", "answers.csv", "--json")
+    assert measured["curve"]["points"][-1][1]["estimate"] == measured["summary"]["overall_precision"]["estimate"]
+    by_command = textnb_command(
+        "label", "m.textnb", "data.csv", "-o", "again.csv", "--checked", "answers.csv", "--json"
+    )
     for figure in "precision", "recall", "shares":
         assert json.loads(by_command.out)[figure] == measured["summary"][figure]
     assert_commands_repeat(result, textnb_command)
@@ -216,14 +218,26 @@ def test_several_labels_a_document(open_review, write_data, topical, textnb_comm
     with open_review(name, multi_label=True) as session:
         rows = answer(session, truth, 40)
         session.answer("label", session.current("label"), None)
-        rows += answer(session, truth, 20, "check")
+        rows += answer(session, truth, 120, "check")
     assert textnb.read(name, multi_label=True)[1] == [truth[row] for row in rows]
     with open_review(name) as session:
         assert (session.state()["labelled"], session.state()["multi_label"]) == (40, True)
         assert set(session.measure().wait()["summary"]["recall"]) == {"red", "blue"}
         assert session.card("label")["guess"]["sides"][1].startswith("not ")
         session.audit()
-        assert_commands_repeat(session.finish("m", "out.csv").wait(), textnb_command)
+        assert_commands_repeat(session.finish("m", "out.csv", precision=0.6).wait(), textnb_command)
+    output = saved("out.csv")
+    assert {row for row, cells in enumerate(output) if cells["labelled_by"] == "person"} == set(rows)
+    assert [output[row]["predicted"] for row in rows] == ["|".join(truth[row]) for row in rows]
+
+
+@pytest.mark.parametrize(("signal", "verdict"), [(0.2, "helps"), (1, "flat")])
+def test_the_curve_tells_whether_more_labels_help(open_review, write_data, topical, signal, verdict):
+    texts, truth = topical(500, labels=["red", "green", "blue"], signal=signal, length=25)
+    write_data(texts)
+    with open_review() as session:
+        answer(session, truth, 60), answer(session, truth, 200, "check")
+        assert session.measure().wait()["curve"]["verdict"] == verdict
 
 
 def test_several_text_columns(tmp_path, monkeypatch, topical, textnb_command):

@@ -45,7 +45,7 @@ class Known:
     """A person's labels, found by a row's text. So a copy of a labelled text gets its label too."""
 
     identities: Array  # sorted
-    labels: Array  # of names
+    labels: Array  # of names, or of lists of them
     drawn: Flags  # it is in the checked sample
     columns: Sequence[str]  # those that tell a table's rows apart; none for texts
 
@@ -164,7 +164,7 @@ def _known(batches: Sequence[Batch], drawn: Sequence[Batch], corpus: Corpus) -> 
 
 
 def _labels_of(batches: Sequence[Batch]) -> Array:
-    return np.array([name for batch in batches if batch.labels for name in batch.labels.to_pylist()], object)
+    return np.fromiter((name for batch in batches if batch.labels for name in batch.labels.to_pylist()), object)
 
 
 def row_identities(batch: Batch, columns: Sequence[str]) -> Array:

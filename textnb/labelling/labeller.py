@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from textnb.labelling.answers import Known
 from textnb.labelling.picking import margins_of
 from textnb.labelling.review import Review
 from textnb.labelling.rule import Rule
-from textnb.labelling.several import list_column, nearest_decision
+from textnb.labelling.several import list_column, nearest_decision, with_answers
 from textnb.labelling.survey import Survey
 from textnb.labels import plain_name
 from textnb.support.arrays import Array, Flags, Floats
@@ -79,7 +79,10 @@ class Labeller:
     @cached
     def names(self) -> list[str]:
         """The model's labels, then any others that a person gave."""
-        return list(dict.fromkeys([*self.classifier.labels.names, *(self.known.labels if self.known else ())]))
+        given = self.known.labels.tolist() if self.known else []
+        if self.classifier.multi_label:
+            given = [name for names in given for name in names]
+        return list(dict.fromkeys([*self.classifier.labels.names, *given]))
 
     @cached
     def schema(self) -> pa.Schema:
@@ -152,10 +155,12 @@ class Labeller:
             return _Decided(found, found.best, found.confidence, found.unsure, by_person, checked)
         places, labels = self.known.places(batch), found.best.copy()
         by_person = places >= 0
-        labels[by_person], checked[by_person] = (
-            self._known_labels[places[by_person]],
-            self.known.drawn[places[by_person]],
-        )
+        checked[by_person] = self.known.drawn[places[by_person]]
+        if found.chosen is None:
+            labels[by_person] = self._known_labels[places[by_person]]
+        else:
+            lists = self.known.labels[places[by_person]].tolist()
+            found = replace(found, chosen=with_answers(found.chosen, by_person, lists, self.names))
         confidence = np.where(by_person, 1.0, found.confidence)
         return _Decided(found, labels, confidence, found.unsure & ~by_person, by_person, checked)
 
@@ -184,7 +189,7 @@ class Labeller:
         labels, settled = decided.labels, decided.by_person & ~decided.checked
         tables = labels, labels[~decided.unsure], decided.found.best[~settled], labels[settled]
         if (chosen := decided.found.chosen) is not None:
-            tables = chosen.indices, chosen[~decided.unsure].indices, chosen.indices, labels[settled]
+            tables = chosen.indices, chosen[~decided.unsure].indices, chosen[~settled].indices, chosen[settled].indices
         people = int(decided.by_person.sum()), int(decided.checked.sum())
         return Written._make([*map(counts, tables), *people, 0, len(labels), int(decided.unsure.sum())])
 

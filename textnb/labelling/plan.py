@@ -46,7 +46,7 @@ class Plan:
     ) -> None:
         self._classifier, self._paths = classifier, corpus.paths
         if classifier.multi_label:
-            refuse_for_several_labels(checked=checked, recall=recall, known=known, priors=priors, top=top != 1)
+            refuse_for_several_labels(checked=checked, recall=recall, priors=priors, top=top != 1)
         self._precision = None if precision is None else promises.checked_share("precision", precision)
         self._recall = _one_recall(classifier, recall) if recall else None
         if priors not in (None, "corpus"):

@@ -1,5 +1,6 @@
 """Labelling with several labels a document, where a stated precision is that of the labels given, not of the rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 
 from textnb.classifier.predictions import Predictions
 from textnb.errors import TextnbError
-from textnb.support.arrays import Floats, Matrix, bounds_of, narrowed
+from textnb.support.arrays import Flags, Floats, Matrix, bounds_of, narrowed
 from textnb.support.arrow import from_numpy
 from textnb.support.sparse import row_of_each_entry
 
@@ -28,6 +29,16 @@ def without_doubtful(found: Predictions, chosen: Matrix, least_probability: floa
     kept = chosen.data >= least_probability
     bounds = narrowed(bounds_of(np.bincount(row_of_each_entry(chosen)[kept], minlength=len(found))))
     return replace(found, chosen=csr_array((chosen.data[kept], chosen.indices[kept], bounds), chosen.shape))
+
+
+def with_answers(chosen: Matrix, answered: Flags, lists: Sequence[Sequence[str]], names: Sequence[str]) -> Matrix:
+    """Each answered row gets a person's list in place of the model's. The columns become those of `names`."""
+    places = {name: place for place, name in enumerate(names)}
+    codes = np.array([places[name] for labels in lists for name in labels], np.int32)
+    bounds = bounds_of([*np.diff(chosen.indptr), *map(len, lists)])
+    entries = np.append(chosen.data, np.ones(len(codes))), np.append(chosen.indices, codes), narrowed(bounds)
+    both = csr_array(entries, (len(bounds) - 1, len(names)))
+    return both[np.where(answered, len(answered) + np.cumsum(answered) - 1, np.arange(len(answered)))]
 
 
 def list_column(names: pa.Array, chosen: Matrix) -> pa.Array:

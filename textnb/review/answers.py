@@ -51,6 +51,10 @@ class Answer(NamedTuple):
         """Checked rows stay out of the model that they measure."""
         return self.labels is not None and self.chosen != Chosen.CHECK
 
+    @property
+    def measures(self) -> bool:
+        return self.labels is not None and self.chosen == Chosen.CHECK
+
 
 class Notes(NamedTuple):
     """What a review knows besides its answers. It is kept beside them, as JSON."""
@@ -86,7 +90,9 @@ class AnswerFile:
         try:
             self._lock.acquire()
         except Timeout:
-            raise TextnbError(f"another review is writing {path}; use the address that it printed, or stop it") from None
+            raise TextnbError(
+                f"another review is writing {path}; use the address that it printed, or stop it"
+            ) from None
         try:
             self._open(multi_label)
         except BaseException:
@@ -98,13 +104,18 @@ class AnswerFile:
 
     def put(self, row: int, answer: Answer | None) -> None:
         """Add or change an answer, or with None take it back."""
+        old = self.answers.get(row)
         if answer is None:
-            self.rewrite({other: each for other, each in self.answers.items() if other != row})
-        elif row in self.answers or not self._can_append:
-            self.rewrite({**self.answers, row: answer})
+            self.rewrite(self.without(row))
+        elif old or not self._can_append:
+            keeps_place = old and old.chosen == answer.chosen  # a skipped row may be drawn for checking later
+            self.rewrite({**(self.answers if keeps_place else self.without(row)), row: answer})
         else:
             self._append(self.encoded([answer]).removeprefix(self.encoded([])))
             self.answers = {**self.answers, row: answer}
+
+    def without(self, row: int | None) -> dict[int, Answer]:
+        return {other: answer for other, answer in self.answers.items() if other != row}
 
     def rewrite(self, answers: Mapping[int, Answer]) -> None:
         self._require_untouched()
@@ -177,7 +188,8 @@ class AnswerFile:
     def _read_notes(self) -> Notes:
         try:
             saved = json.loads(self._notes_path.read_bytes())
-            return Notes(*(tuple(saved[name]) for name in Notes._fields[:-1]), saved["multi_label"])  # type: ignore[call-arg,arg-type]
+            labels, struck, confirmed = (tuple(saved[name]) for name in ("labels", "struck", "confirmed"))
+            return Notes(labels, struck, confirmed, saved["multi_label"])
         except FileNotFoundError:
             return Notes()
         except (ValueError, KeyError, TypeError):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from textnb.classifier.base import BaseClassifier
 from textnb.evaluation.side_by_side import words_in_order
@@ -12,6 +13,7 @@ from textnb.labels import label_name
 from textnb.report.samples import weights_by_word
 from textnb.review.learner import CHARACTERS_JUDGED
 from textnb.review.rows import Cells, Rows
+from textnb.support.frames import Documents
 from textnb.text.spans import spans
 
 Json = dict[str, Any]
@@ -30,7 +32,7 @@ def card(rows: Rows, cells: Cells, classifier: BaseClassifier | None) -> Json:
     if classifier:
         documents = rows.documents_of([{name: cells[name][:CHARACTERS_JUDGED] for name in rows.text_columns}])
         guess, weights = _guess(classifier, documents)
-        tokenizer, fields = classifier.reading(documents.to_pylist()[0])  # type: ignore[union-attr]
+        tokenizer, fields = classifier.reading(documents.to_pylist()[0])
         prefixes = [f"{field}:" if field else "" for field in fields]
         if len(prefixes) != len(shown):  # the model reads several columns as one text
             prefixes = prefixes[:1] * len(shown)
@@ -48,13 +50,13 @@ def card(rows: Rows, cells: Cells, classifier: BaseClassifier | None) -> Json:
     }
 
 
-def predicted_names(classifier: BaseClassifier, documents: Any) -> list[frozenset[str]]:
+def predicted_names(classifier: BaseClassifier, documents: Documents) -> list[frozenset[str]]:
     """The names of each document's labels, whether it has one or several."""
     predicted = (each if isinstance(each, list) else [each] for each in classifier.predict(documents))
     return [frozenset(map(label_name, labels)) for labels in predicted]
 
 
-def _guess(classifier: BaseClassifier, documents: Any) -> tuple[Json | None, dict[str, float]]:
+def _guess(classifier: BaseClassifier, documents: pa.Array | pa.RecordBatch) -> tuple[Json | None, dict[str, float]]:
     """There is no guess where no word is known. The weights are shares of the strongest."""
     document = documents.to_pylist()[0]
     if (explanation := classifier.explain(document)).unsure:

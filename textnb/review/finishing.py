@@ -18,10 +18,13 @@ from textnb.files.model_file import check_replaceable
 from textnb.files.writers.output import check_output, is_stream, writer_for
 from textnb.labelling.batch import label
 from textnb.labelling.precision import checked_share
-from textnb.review.answers import Answer, AnswerFile, Chosen
+from textnb.labelling.statistics import rows_needed
+from textnb.review.answers import Answer, AnswerFile
 from textnb.review.cards import Json
 from textnb.review.jobs import Job
 from textnb.training.train import train
+
+_LEAST_TO_CALIBRATE = 100
 
 
 class Outputs(NamedTuple):
@@ -71,13 +74,18 @@ class Finisher:
         writer_for(outputs.labelled, None)
         if outputs.precision is not None:
             checked_share("precision", outputs.precision)
-            if not _has_checked(list(self._file.answers.values())):
-                raise TextnbError("a precision is proved by checked rows; answer some under Check, or leave it blank")
+            needed = max(rows_needed(outputs.precision), _LEAST_TO_CALIBRATE if self._file.notes.multi_label else 0)
+            if sum(answer.measures for answer in self._file.answers.values()) < needed:
+                raise TextnbError(f"that precision takes {needed:,} rows or more under Check; ask for less, or none")
 
     def finish(self, outputs: Outputs, answers: Sequence[Answer], struck: Sequence[str], job: Job) -> Json:
         job.stage = "Training the model"
         self._own |= {path.resolve() for path in outputs.paths if not path.exists()}
         classifier, commands = self._trained(outputs, [answer for answer in answers if answer.teaches], struck)
+        if outputs.precision and classifier.multi_label:  # `label` takes no checked rows for such a model
+            with self._sheet(answers) as sheet:
+                classifier.calibrate(Corpus(sheet["known"], text=self._text, multi_label=True))
+            commands.append(["textnb", "calibrate", outputs.model, self._file.path, *self._reading])
         classifier.save(outputs.model)
         job.stage, job.share_done = "Labelling the corpus", lambda: self._corpus.share_read
         try:
@@ -103,12 +111,17 @@ class Finisher:
         with self._sheet(answers) as sheet:
             return label(classifier, self._corpus, cast(BinaryIO, _Nowhere()), to="csv", **sheet).to_json()
 
+    @property
+    def _reading(self) -> list[str]:
+        """The options for reading answers."""
+        kind = "--multi-label" if self._file.notes.multi_label else "--no-multi-label"
+        return [*(f"--text={name}" for name in self._text), kind]
+
     def _trained(
         self, outputs: Outputs, taught: Sequence[Answer], struck: Sequence[str]
     ) -> tuple[BaseClassifier, list[list[object]]]:
         multi_label = self._file.notes.multi_label
-        reading: list[object] = [outputs.training, *(f"--text={name}" for name in self._text)]
-        reading += ["--multi-label"] if multi_label else ["--no-multi-label"]
+        reading: list[object] = [outputs.training, *self._reading]
         if taught:
             self._file.write(outputs.training, self._file.encoded(taught, "jsonl"))
         if self._start:
@@ -130,14 +143,10 @@ class Finisher:
         with tempfile.TemporaryDirectory(prefix="textnb-") as folder:
             copy = Path(folder, self._file.path.name)
             copy.write_bytes(self._file.encoded(answers))
-            if _has_checked(answers):
+            if any(answer.measures for answer in answers) and not self._file.notes.multi_label:
                 yield {"checked": copy}
             else:
-                yield {"known": copy} if any(answer.teaches for answer in answers) else {}
-
-
-def _has_checked(answers: Sequence[Answer]) -> bool:
-    return any(answer.chosen == Chosen.CHECK and answer.labels is not None for answer in answers)
+                yield {"known": copy} if any(answer.labels is not None for answer in answers) else {}
 
 
 def _typed(word: object) -> str:

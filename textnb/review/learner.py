@@ -12,6 +12,7 @@ from textnb.errors import TextnbError
 from textnb.evaluation.audit import audit
 from textnb.examples import Examples, Origin
 from textnb.labelling.picking import least_sure, margins_of, picked
+from textnb.labelling.several import nearest_decision
 from textnb.review.answers import Answer
 from textnb.review.rows import Rows
 from textnb.support.arrays import Array, Flags
@@ -61,7 +62,7 @@ class Learner:
         margins = chance.random(len(pool)) / 1000
         if classifier:
             chances = classifier.predict_proba(self.rows.documents(pool, CHARACTERS_JUDGED))
-            margins += np.abs(2 * chances - 1).min(axis=1) if self.multi_label else margins_of(chances)
+            margins += nearest_decision(chances) if self.multi_label else margins_of(chances)
         least = least_sure(margins, _CANDIDATES)
         picks: list[int] = pool[
             least[picked(self.rows.documents(pool[least], CHARACTERS_JUDGED), margins[least], _PICKS)]

@@ -21,26 +21,27 @@ def curve(learner: Learner, answers: Sequence[Answer], struck: Sequence[str]) ->
     """The share of the checked rows that are right for models of the first answers, and what the later half added."""
     words = [answer for answer in answers if answer.chosen == Chosen.WORD]
     taught = [answer for answer in answers if answer.teaches and answer.chosen != Chosen.WORD]
-    checked = [answer for answer in answers if answer.chosen == Chosen.CHECK and answer.labels is not None]
+    checked = [answer for answer in answers if answer.measures]
     documents = learner.rows.documents_of([answer.cells for answer in checked])
     truth = [frozenset(answer.labels or ()) for answer in checked]
     right = {}
     for size in sorted({math.ceil(share * len(taught)) for share in _CURVE}):
         if classifier := learner.trained(words + taught[:size], struck):
-            right[size] = np.equal(predicted_names(classifier, documents), truth)  # type: ignore[call-overload]
+            right[size] = np.array(predicted_names(classifier, documents)) == np.array(truth)
     points = [(size, statistics.proportion(int(each.sum()), len(each))._asdict()) for size, each in right.items()]
     half = math.ceil(len(taught) / 2)
     if half not in right or half == len(taught) or len(checked) < _LEAST_FOR_A_VERDICT:
         return {"points": points, "verdict": "unclear", "gain": None}
     changes = right[len(taught)].astype(int) - right[half]
-    gain, doubt = float(changes.mean()), 1.645 * float(changes.std()) / math.sqrt(len(changes))
+    # One change each way is added, as a small sample in which nothing changed proves little.
+    gain, doubt = float(changes.mean()), 1.645 * math.sqrt(np.count_nonzero(changes) + 2) / len(changes)
     verdict = "helps" if gain > doubt else "flat" if gain + doubt < _WORTHWHILE_GAIN else "unclear"
     return {"points": points, "verdict": verdict, "gain": gain}
 
 
 def figures_of_several(learner: Learner, classifier: BaseClassifier, answers: Sequence[Answer]) -> Json:
     """With several labels a document, each label is a question of its own. Its share goes by the sample alone."""
-    checked = [answer for answer in answers if answer.chosen == Chosen.CHECK and answer.labels is not None]
+    checked = [answer for answer in answers if answer.measures]
     predicted = predicted_names(classifier, learner.rows.documents_of([answer.cells for answer in checked]))
     truth = [frozenset(answer.labels or ()) for answer in checked]
     given, true, both = (

@@ -15,7 +15,6 @@ from textnb.files.source import Records
 from textnb.labelling.answers import BLANK, row_identities
 from textnb.support.arrays import Array, Flags, bounds_of
 from textnb.support.arrow import as_text, batch_of, from_numpy, strings, to_numpy
-from textnb.support.frames import Documents
 
 Cells = Mapping[str, str]
 
@@ -51,7 +50,7 @@ class Rows:
         columns = others | {name: self._texts[number].column(name) for name in self.text_columns}
         return {name: as_text(column.slice(at, 1))[0].as_py() for name, column in columns.items()}
 
-    def documents(self, rows: Array, most_characters: int) -> Documents:
+    def documents(self, rows: Array, most_characters: int) -> pa.Array | pa.RecordBatch:
         """The beginnings of these rows, which are sorted."""
         parts = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         taken = pa.concat_batches(
@@ -63,7 +62,7 @@ class Rows:
         cut = {name: pc.utf8_slice_codeunits(taken.column(name), 0, most_characters) for name in self.text_columns}
         return self._as_batch(cut).documents
 
-    def documents_of(self, rows: Sequence[Cells]) -> Documents:
+    def documents_of(self, rows: Sequence[Cells]) -> pa.Array | pa.RecordBatch:
         return self._batch_of(rows).documents
 
     def identities_of(self, rows: Sequence[Cells]) -> list[int]:

@@ -121,7 +121,7 @@ class Session:
             "labels": [{"name": name, "count": sizes[name]} for name in self.labels],
             "multi_label": self._learner.multi_label,
             "labelled": sum(answer.teaches for answer in of_rows),
-            "checked": sum(answer.chosen == Chosen.CHECK and answer.labels is not None for answer in of_rows),
+            "checked": sum(answer.measures for answer in of_rows),
             "has_model": self.classifier is not None,
             "problem": self._problem,
             "search": {"query": self._query, "left": len(self._found)} if self._query else None,
@@ -259,8 +259,7 @@ class Session:
         if struck and self._learner.start:
             raise TextnbError("the model that you started from has counted this word; train it with --stop-words")
         with self._lock:
-            old = self._given_words().get(word)
-            answers = {row: answer for row, answer in self._file.answers.items() if row != old}
+            answers = self._file.without(self._given_words().get(word))
             if label is not None:
                 cells = dict.fromkeys(self._rows.text_columns, word)
                 answers[min([0, *answers]) - 1] = Answer(cells, self._known([label]), Chosen.WORD)
@@ -272,7 +271,7 @@ class Session:
         self._changed.set()
         documents = self._rows.documents(np.sort(np.array(holding, np.int64)), CHARACTERS_JUDGED)
         was, now = (
-            predicted_names(each, documents) if each and holding else [frozenset()] * len(holding)
+            predicted_names(each, documents) if each and holding else [frozenset[str]()] * len(holding)
             for each in (before, after)
         )
         return {
@@ -313,9 +312,7 @@ class Session:
 
         return self._started("measure", work)
 
-    def finish(
-        self, model: StrPath, labelled: StrPath, *, precision: float | None = None, force: bool = False
-    ) -> Job:
+    def finish(self, model: StrPath, labelled: StrPath, *, precision: float | None = None, force: bool = False) -> Job:
         """Start to save the model and to write every row with its label."""
         outputs = Outputs(Path(model), Path(labelled), precision, force)
         self._finisher.check(outputs)

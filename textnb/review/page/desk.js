@@ -70,10 +70,10 @@ function nothingLeft() {
 function lead() {
   const { search: found, labels, has_model: hasModel, audit } = review.state;
   if (!card) return null;
-  if (review.view === "check") return "A random document, with no guess. It measures the model, and is never learnt. Skip none if you can.";
+  if (review.view === "check") return "A random document, with no guess. It measures the model, and is never learnt.";
   if (review.view === "mend") {
     const given = card.given ? ["You said “", own(card.given.join(" + ") || "no label"), "”. "] : "You skipped this checked row. Give it a label. ";
-    return [given, card.suggestion, ` (${audit.left} to look at)`];
+    return [make("b", {}, `${audit.left} to look at. `), given, card.suggestion];
   }
   if (found) return ["Going through matches for “", own(found.query), `”: ${found.left} lined up. `, make("button", { onclick: () => search("") }, "Stop", make("kbd", {}, "Esc"))];
   if (!labels.length) return "Start by naming a label for this document: press t, type the name, and press Enter.";

@@ -37,11 +37,11 @@ function drawJob(id, job, before, parts) {
 function finished({ model, labelled, summary, commands }) {
   return [
     make("h2", {}, "Done"),
-    make("p", {}, "The model is in ", make("code", {}, own(model)), ". ", make("code", {}, own(labelled)), ` has ${count(summary.rows, "row")}: `,
+    make("p", {}, "The model is saved as ", make("code", {}, own(model)), ", and ", make("code", {}, own(labelled)), ` has ${count(summary.rows, "row")}: `,
       `${number(summary.by_person)} keep your label, and ${number(summary.unsure)} are marked unsure.`),
     figuresTable(summary),
     make("h2", {}, "The same, as commands"),
-    make("pre", { tabIndex: 0 }, commands.join("\n")),
+    make("pre", { tabIndex: 0 }, commands.join("\n\n")),
   ];
 }
 
