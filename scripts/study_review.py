@@ -53,8 +53,8 @@ def accuracies(pool: Part, rows: list[int], test: Part) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--runs", type=int, default=1)
-    parser.add_argument("--every", type=int, default=20, help="answers between the model's updates")
+    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--every", type=int, default=10, help="answers between the model's updates")
     arguments = parser.parse_args()
     print("| corpus |", *(f"{way} {effort} |" for effort in EFFORTS for way in ("random", "review")))
     table = []

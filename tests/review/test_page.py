@@ -2,6 +2,7 @@ import csv
 import http.client
 import json
 import shutil
+import signal
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -119,7 +120,10 @@ def test_a_reload_a_second_tab_and_a_kill_lose_nothing(browser, start_command, t
     second.press("s")
     second.shows("#problem", "run the same command again")
     assert saved() == [(row, "a|b"), (other, "[]")]
-    Tab(browser, start_command()[1]).shows("#tally", "2 labelled")
+    process, address = start_command()
+    Tab(browser, address).shows("#tally", "2 labelled")
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 0
 
 
 def test_any_document_stays_text_in_a_narrow_window(browser, start_command, write_data):

@@ -158,6 +158,17 @@ def test_undoing_renaming_and_stale_answers(open_review, truth):
     assert [row["label"] for row in saved()] == [truth[row].replace("red", "rot") for row in rows[:-2]]
 
 
+def test_label_and_check_never_undo_or_withhold_each_others_rows(open_review, write_data):
+    write_data(["the only text"])
+    with open_review() as session:
+        assert (session.current("check"), session.current("label"), session.current("check")) == (0, 0, None)
+        session.answer("label", 0, None)
+        session.answer("check", session.current("check"), ["red"])
+        with pytest.raises(TextnbError, match="nothing to undo"):
+            session.undo("label")
+    assert [(row["label"], row["picked_for_review"]) for row in saved()] == [("red", "random")]
+
+
 def test_search_and_words(open_review, write_data, topical):
     texts, labels = topical(300, labels=["red", "green"], signal=0.6)
     write_data([f"{text} 蓝天 Azure" if row % 30 == 0 else text for row, text in enumerate(texts)])

@@ -45,6 +45,7 @@ def card(rows: Rows, cells: Cells, classifier: BaseClassifier | None) -> Json:
         "fields": [
             {"name": name, "stretches": own, "shown": len(shown[name]), "length": len(cells[name])}
             for name, own in zip(shown, stretches, strict=True)
+            if shown[name]
         ],
         "guess": guess,
     }

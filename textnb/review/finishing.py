@@ -13,6 +13,7 @@ from textnb.classifier.base import BaseClassifier
 from textnb.classifier.loading import load
 from textnb.errors import TextnbError
 from textnb.files.atomic import require_folder_of
+from textnb.files.columns import added_by_labelling
 from textnb.files.corpus import Corpus
 from textnb.files.model_file import check_replaceable
 from textnb.files.writers.output import check_output, is_stream, writer_for
@@ -55,6 +56,7 @@ class Finisher:
     ) -> None:
         self._corpus, self._file, self._text, self._start, self._options = corpus, file, text, start, options
         self._own: set[Path] = set()  # what it wrote itself, and so may replace
+        self._prefix = "new_" if added_by_labelling(corpus.columns.names) else ""  # the corpus was labelled before
 
     def check(self, outputs: Outputs) -> None:
         """Refuse all that can be refused before the work."""
@@ -90,14 +92,14 @@ class Finisher:
         job.stage, job.share_done = "Labelling the corpus", lambda: self._corpus.share_read
         try:
             with self._sheet(answers) as sheet:
-                summary = label(
-                    classifier, self._corpus, outputs.labelled, precision=outputs.precision, force=True, **sheet
-                )
+                options = {"precision": outputs.precision, "prefix": self._prefix, "force": True, **sheet}
+                summary = label(classifier, self._corpus, outputs.labelled, **options)
         except TextnbError as error:
             raise TextnbError(f"the model is saved, but the corpus is not labelled: {error.for_command}") from None
         command = ["textnb", "label", outputs.model, *self._corpus.paths, *self._options, "-o", outputs.labelled]
         command += [word for option in sheet for word in (f"--{option}", self._file.path)]
         command += ["--precision", outputs.precision] if outputs.precision else []
+        command += ["--prefix", self._prefix] if self._prefix else []
         return {
             "model": str(outputs.model),
             "labelled": str(outputs.labelled),
@@ -109,7 +111,8 @@ class Finisher:
         """Those of `label --checked`, which is run with its output thrown away."""
         job.stage, job.share_done = "Reading the corpus", lambda: self._corpus.share_read
         with self._sheet(answers) as sheet:
-            return label(classifier, self._corpus, cast(BinaryIO, _Nowhere()), to="csv", **sheet).to_json()
+            nowhere = cast(BinaryIO, _Nowhere())
+            return label(classifier, self._corpus, nowhere, to="jsonl", prefix=self._prefix, **sheet).to_json()
 
     @property
     def _reading(self) -> list[str]:

@@ -173,6 +173,8 @@ class Session:
             else:
                 self._file.put(row, Answer(self._rows.cells(row), labels, self._asked[view][-1][1]))
                 self._asked[view].pop()
+                if before:  # it was skipped under Label, and then drawn for checking
+                    self._drop_history("label", row)
             self._history[view].append((row, before))
             self._changed.set()
 
@@ -180,8 +182,6 @@ class Session:
         """Take back the view's last answer, and ask again."""
         with self._lock:
             history = self._history[view]
-            while history and history[-1][0] not in self._file.answers:
-                history.pop()
             if not history:
                 raise TextnbError("there is nothing to undo here")
             row, before = history[-1]
@@ -194,6 +194,7 @@ class Session:
             else:
                 self._asked[view].append((row, undone.chosen))
                 self._doubted = [other for other in self._doubted if other != row]
+                self._drop_history("mend", row)
             self._changed.set()
 
     def search(self, query: str) -> None:
@@ -238,7 +239,7 @@ class Session:
             for history in self._history.values():
                 history[:] = [(row, before and renamed(before)) for row, before in history]
             self._suggestions.clear()
-            self._changed.set()
+        self._up_to_date()  # or the next guess would have the old name
 
     def words(self) -> Json:
         """For each label its telling words and those that it was given; and the words that are struck out."""
@@ -382,7 +383,9 @@ class Session:
         return self._rows.unlike([*self._file.answers, *(row for row, _ in asked)])
 
     def _next_to_label(self) -> tuple[int, str] | None:
-        free = self._free()
+        if not (free := self._free()).any():
+            self._asked["check"].clear()  # the last row may be waiting there
+            free = self._free()
         self._found = [row for row in self._found if free[row]]
         if self._found:
             return self._found[0], Chosen.SEARCH
@@ -402,6 +405,9 @@ class Session:
 
     def _drawn(self, free: Flags, chosen: Chosen) -> tuple[int, str] | None:
         return (int(self._chance.choice(np.flatnonzero(free))), chosen) if free.any() else None
+
+    def _drop_history(self, view: View, row: int) -> None:
+        self._history[view] = [change for change in self._history[view] if change[0] != row]
 
     def _known(self, labels: Sequence[str]) -> tuple[str, ...]:
         if unknown := [label for label in labels if label not in self.labels]:
