@@ -149,6 +149,17 @@ def test_any_document_stays_text_in_a_narrow_window(browser, start_command, writ
     assert (tab.page.locator("main img, main script").count(), tab.page.title(), tab.errors) == (0, "textnb review", [])
 
 
+def test_among_many_labels_keys_and_typing_follow_the_list(browser, start_command, topics):
+    names = [f"card_{name}" for name in (*"bcdefghijk", "charge", "arrival")]
+    tab = Tab(browser, start_command("--label-names", ",".join(names))[1])
+    tab.moves_on(tab.type, "t", "card ar")
+    tab.press("t", "a", "r", "Space", "r", "ArrowDown")
+    tab.moves_on(tab.press, "Enter")
+    listed = tab.page.locator(".label", has=tab.page.get_by_text("3", exact=True)).locator(".name").inner_text()
+    tab.moves_on(tab.press, "3")
+    assert [label for _, label in saved()] == ["card_arrival", "card_c", listed]
+
+
 def test_it_answers_only_its_own_page(start_command, topics):
     address = urlsplit(start_command()[1])
 

@@ -10,6 +10,7 @@ const WHY = {
   random: "Random sample",
 };
 const FAINTEST = 0.08;
+const LONG = 500; // characters, from which the type is smaller
 
 export function cardParts(card, query) {
   const sought = query.toLowerCase().split(/\s+/).filter(Boolean);
@@ -23,7 +24,7 @@ export function cardParts(card, query) {
 }
 
 function fieldParts(card, field, sought) {
-  const text = make("p.text", { dir: "auto" }, field.stretches.map(([written, share]) => shaded(written, share, sought)));
+  const text = make(field.length > LONG ? "p.text.long" : "p.text", { dir: "auto" }, field.stretches.map(([written, share]) => shaded(written, share, sought)));
   let shown = field.shown;
   const more = make("button", { onclick: showMore });
   function offerMore() {

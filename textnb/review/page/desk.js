@@ -36,7 +36,7 @@ export function deskKey(key) {
     m: () => review.view === "check" && byId("measure").click(),
     Escape: () => review.state.search && search(""),
   };
-  const label = review.state.labels[KEYS.indexOf(key)];
+  const label = matches().find((each) => each.key === key);
   return label ? () => choose(label.name) : actions[key];
 }
 
@@ -76,7 +76,7 @@ function lead() {
     return [make("b", {}, `${audit.left} to look at. `), given, card.suggestion];
   }
   if (found) return ["Going through matches for “", own(found.query), `”: ${found.left} lined up. `, make("button", { onclick: () => search("") }, "Stop", make("kbd", {}, "Esc"))];
-  if (!labels.length) return "Start by naming a label for this document: press t, type the name, and press Enter.";
+  if (!labels.length) return "Start by naming a label: press t, type it, and press Enter.";
   return hasModel ? null : "The model starts to guess once two labels have a document each.";
 }
 
@@ -86,16 +86,23 @@ function proposal() {
   return review.state.multi_label ? [...ticked] : (card.given ?? card.guess?.labels ?? null);
 }
 
+/** The labels as they are listed. A few keep their order, and so their keys; of many, the likeliest come first. */
 function matches() {
-  const typed = byId("typed").value.trim().toLowerCase();
+  const typed = byId("typed").value.trim();
   const chances = new Map(card?.guess?.likeliest);
-  const labels = review.state.labels.map((label, place) => ({ ...label, key: KEYS[place], chance: chances.get(label.name) }));
-  const rank = ({ name }) => (name.toLowerCase() === typed ? 0 : name.toLowerCase().startsWith(typed) ? 1 : 2);
-  const byChance = (a, b) => (b.chance ?? 0) - (a.chance ?? 0);
-  if (!typed) return labels.length > KEYS.length ? labels.sort((a, b) => ticked.has(b.name) - ticked.has(a.name) || byChance(a, b)) : labels;
-  const found = labels.filter(({ name }) => typed.split(/\s+/).every((word) => name.toLowerCase().includes(word)));
-  found.sort((a, b) => rank(a) - rank(b) || byChance(a, b));
-  return found.some((label) => rank(label) === 0) ? found : [...found, { name: byId("typed").value.trim(), isNew: true }];
+  const labels = review.state.labels.map((label) => ({ ...label, chance: chances.get(label.name) ?? 0 }));
+  if (labels.length > KEYS.length) labels.sort((a, b) => b.chance - a.chance || ticked.has(b.name) - ticked.has(a.name));
+  if (!typed) return labels.map((label, place) => ({ ...label, key: KEYS[place] }));
+  const plain = (name) => name.toLowerCase().replace(/[\s_./-]+/g, " ");
+  const words = plain(typed).split(" ");
+  function rank({ name }) {
+    if (name.toLowerCase() === typed.toLowerCase()) return 0;
+    if (plain(name).startsWith(plain(typed))) return 1;
+    return words.every((word) => ` ${plain(name)}`.includes(` ${word}`)) ? 2 : 3;
+  }
+  const found = labels.filter(({ name }) => words.every((word) => plain(name).includes(word)));
+  found.sort((a, b) => rank(a) - rank(b));
+  return found.some((label) => rank(label) === 0) ? found : [...found, { name: typed, isNew: true }];
 }
 
 function drawLabels() {
@@ -121,14 +128,16 @@ function labelRow(label, place) {
   const button = make(
     "button",
     { onclick: (event) => pick(label, event), disabled: !card },
-    make("kbd", {}, label.key ?? "·"),
+    label.key && make("kbd", {}, label.key),
     make("span.name", {}, own(label.name)),
     label.chance >= 0.005 && make("span.chance", {}, percent(label.chance)),
     make("span.count", { title: "Your answers with this label" }, label.count),
   );
   button.style.setProperty("--chance", label.chance ?? 0);
   if (review.state.multi_label) button.ariaPressed = ticked.has(label.name);
-  const rename = async () => (await askNewName(label.name)) && ((card = null), act("state"));
+  async function rename() {
+    if (await askNewName(label.name)) await openDesk();
+  }
   const pencil = make("button.rename", { onclick: rename, title: "Rename", ariaLabel: `Rename ${label.name}` }, "✎");
   return make(`div.label${marks}${proposal()?.includes(label.name) ? ".proposed" : ""}`, {}, button, pencil);
 }
@@ -171,6 +180,7 @@ async function search(query) {
 }
 
 onSubmit("search", () => search(byId("query").value));
+byId("query").addEventListener("focus", () => byId("query").select());
 onSubmit("typing", () => (byId("typed").value.trim() ? pick(matches()[highlighted]) : byId("typed").blur()));
 byId("typed").addEventListener("input", () => {
   highlighted = 0;
