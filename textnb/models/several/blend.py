@@ -12,7 +12,7 @@ from textnb.examples import Targets
 from textnb.models.blend import members as views
 from textnb.models.blend.crossfit import FOLDS, QUICK_BUDGET
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.fit import Calibration
+from textnb.models.blend.fit import Calibration, sizes_of
 from textnb.models.blend.model import FEW_FEATURES, calibration_sample, to_calibrate_on
 from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
 from textnb.models.blend.scoring import best_views, length_factors, plain_weights, summed, views_of
@@ -22,7 +22,7 @@ from textnb.models.memory import Memory, Tally
 from textnb.models.outcomes import Outcomes
 from textnb.models.protocol import Change, ChangeKind, HeldOut, Odds
 from textnb.models.several.base import AgainstRest, above
-from textnb.models.several.fitting import Source, fitted_judge
+from textnb.models.several.fitting import Source, fitted_judge, inflation
 from textnb.models.several.history import Fit, History
 from textnb.models.several.members import MEMBERS, Shortlists, Weighed
 from textnb.models.several.sheet import Sheet
@@ -199,7 +199,8 @@ class BlendAgainstRest(AgainstRest):
 
     @cached
     def _biases(self) -> Floats:
-        return self._fit.judge.label_biases(self.labels)
+        growth = sum(sizes_of(self.memory.counts).values()) / sum(self._fit.sizes.values())
+        return self._fit.judge.label_biases(self.labels) - inflation(growth)
 
     @cached
     def _smoothed_priors(self) -> Floats:

@@ -1,5 +1,6 @@
 """Fitting a judge to sheets of held-out shortlists, and choosing its cut-off."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -19,7 +20,7 @@ _FLOOR = 0.02  # of a member's mean sum
 _LEAST_SPREAD = 0.05  # of a signal, so that one that barely moves is not magnified
 _HEAVIEST = 8  # times the median weight, so that a much-copied text does not decide the judge alone
 _STALE_CAUTION = 8  # shares that all but cancel hold only for the counts that they were fitted to
-_INFLATION = 0.25  # sums grow with the counts, and would raise log odds by about this times the log of the growth
+_INFLATION = 0.25  # measured on counts that had grown or shrunk fourfold
 _LEAST_CUT_OFF = 0.1
 _DOUBT = 10  # right labels that are imagined beside the real ones, so that few documents leave the cut-off near a half
 
@@ -71,6 +72,11 @@ def fitted_judge(sources: Sequence[Source]) -> Fitted:
     return Fitted(judge, [own.reshape(sheet.lists.codes.shape) for own, sheet in zip(held_out, sheets, strict=True)])
 
 
+def inflation(growth: float) -> float:
+    """What counts that have grown by this factor add to every label's log odds, without any more evidence."""
+    return _INFLATION * math.log(growth)
+
+
 def calibration_of(sheet: Sheet, log_odds: Floats, cut_off: float) -> Calibration:
     """An entry for each label that the sheet's fair documents were given."""
     probabilities = np.exp(log_sigmoid(log_odds))
@@ -105,7 +111,7 @@ def _cases(source: Source, weights: Floats, plain: Judge, names: Sequence[str]) 
     groups = np.array([places.get(name, len(names)) for name in sheet.sizes], np.int32)[sheet.lists.codes]
     flat = signals(sheet.lists, plain.floors).reshape(len(plain.shares), -1)
     each = np.tile(weights.astype(np.float32), len(groups))
-    offsets = plain.shares.astype(np.float32) @ flat + np.float32(_INFLATION * np.log(source.growth))
+    offsets = plain.shares.astype(np.float32) @ flat + np.float32(inflation(source.growth))
     return Cases(flat, offsets, groups.ravel(), sheet.answers.truth.ravel(), each)
 
 

@@ -24,7 +24,7 @@ from textnb.support.arrays import Array, named_after
 
 _MOST_ROWS, _MOST_SHEETS = 3_000, 40
 _MOST_MIX_GAP = 0.15
-_LEAST_FRESHNESS = 0.2
+_MOST_GROWTH = 1.5  # at four, a stated precision fell short by three points
 _FEW = 0.02  # the share of the true labels that may belong to labels that have come or shrunk
 
 
@@ -113,8 +113,8 @@ def _as_source(sheet: Sheet, sizes: Mapping[str, float], memory: Memory) -> Sour
 
 
 def _can_vouch(source: Source, sizes: Mapping[str, float], memory: Memory) -> bool:
-    """Whether its rows stand for the documents to come, and were scored on counts like today's but no better."""
+    """Whether its rows stand for the documents to come, and were scored on counts like today's."""
     then, now = side_by_side(source.sheet.sizes, sizes)
     unlike = (then == 0) | (now + 2 < LEAST_SIZE * (then + 2))
-    is_alike = np.average(unlike, weights=then + now) < _FEW and source.sheet.freshness(sizes) >= _LEAST_FRESHNESS
+    is_alike = np.average(unlike, weights=then + now) < _FEW and source.growth <= _MOST_GROWTH
     return bool(source.is_typical and is_alike and not memory.machine_taught)
