@@ -31,23 +31,23 @@ LEARNT, TESTED = 6_000, 1_500
 Rows = list[tuple[str, list[str]]]
 
 
-def f1_scores(truth: Sequence[Iterable[str]], predicted: Sequence[Iterable[str]]) -> list[float]:
-    """Micro-F1 and macro-F1 in percent, over the labels that are true or predicted."""
-    binarizer = MultiLabelBinarizer(sparse_output=True).fit([*truth, *predicted])
-    marks = binarizer.transform(truth), binarizer.transform(predicted)
-    return [100 * f1_score(*marks, average=average) for average in ("micro", "macro")]
+def f1_scores(train: Part, test: Part, predicted: Sequence[Iterable[str]]) -> list[float]:
+    """Micro-F1 and macro-F1 in percent. A label that the test part lacks scores 0."""
+    binarizer = MultiLabelBinarizer(sparse_output=True).fit([*train.labels, *test.labels])
+    marks = binarizer.transform(test.labels), binarizer.transform(predicted)
+    return [100 * f1_score(*marks, average=average, zero_division=0) for average in ("micro", "macro")]
 
 
 def accuracy(folder: Path) -> dict[str, float]:
     train, test = read_part(folder, "train"), read_part(folder, "test")
     known = json.loads(CACHE.read_text()) if CACHE.exists() else {}
     if (key := f"SVM on {folder.name} ({len(train.texts)} + {len(test.texts)} documents)") not in known:
-        known[key] = f1_scores(test.labels, peers.fit_svm_against_the_rest(train)(test.texts))
+        known[key] = f1_scores(train, test, peers.fit_svm_against_the_rest(train)(test.texts))
         CACHE.parent.mkdir(parents=True, exist_ok=True)
         CACHE.write_text(json.dumps(known, indent=1))
     found = {"SVM": known[key]}
     for model in "auto", "hybrid":
-        found[f"`{model}`"] = f1_scores(test.labels, Classifier(model).fit(*train).predict(test.texts))
+        found[f"`{model}`"] = f1_scores(train, test, Classifier(model).fit(*train).predict(test.texts))
     kinds = enumerate(["micro", "macro"])
     return {f"{name} {kind}": scores[place] for place, kind in kinds for name, scores in found.items()}
 

@@ -53,6 +53,15 @@ PUBLIC = {
     ("zh_news_titles", "hybrid"): Bounds(0.882, 0.025),
 }
 
+# The least micro-F1 and macro-F1.
+SEVERAL_LABELS = {
+    ("cooking", "auto"): (0.578, 0.44),
+    ("goemotions", "auto"): (0.570, 0.465),
+    ("reuters90", "auto"): (0.863, 0.50),
+    ("zh_events", "auto"): (0.912, 0.89),
+    ("zh_events", "hybrid"): (0.925, 0.90),
+}
+
 
 def answers(model, training, test):
     """Whether each test document is labelled rightly, and with what confidence."""
@@ -84,3 +93,16 @@ def test_a_sample_corpus_cross_validated(corpora, name, model):
 def test_a_public_corpus_on_its_test_part(shared_data, name, model):
     training, test = (textnb.read(shared_data / "text" / name / f"{part}.jsonl.gz") for part in ("train", "test"))
     check(*answers(model, training, test), PUBLIC[name, model])
+
+
+@pytest.mark.parametrize("model", ["auto", "hybrid"])
+def test_the_sample_with_several_labels_cross_validated(corpora, model):
+    comparison = textnb.compare(corpora / "tickets_en.jsonl", models=[model])
+    assert comparison.best.evaluation.micro_f1 >= 0.86
+
+
+@pytest.mark.parametrize(("name", "model"), SEVERAL_LABELS)
+def test_a_public_corpus_with_several_labels(shared_data, name, model):
+    folder, (least_micro_f1, least_macro_f1) = shared_data / "multi" / name, SEVERAL_LABELS[name, model]
+    found = textnb.evaluate(textnb.train(folder / "train.jsonl.gz", model=model), folder / "test.jsonl.gz")
+    assert found.micro_f1 >= least_micro_f1 and found.macro_f1 >= least_macro_f1 and found.ece <= 0.05

@@ -52,6 +52,9 @@ def test_terms_sum_to_the_odds_and_a_saved_model_is_the_same(tagged, model, tmp_
     assert np.array_equal(opened.predict_proba(texts[:1]), probabilities[:1])
     assert np.array_equal(opened.predict_proba(texts), probabilities)
     assert classifier.predict(texts) == classifier.classify(texts, words=2).predicted
+    assert list(map(sorted, classifier.predict(texts))) == [
+        classifier.classes_[row > classifier.cut_offs_].tolist() for row in probabilities
+    ]
     for place, label in enumerate(classifier.classes_):
         found = classifier.explain(texts[0], label=label)
         assert found.against is None and found.probability == pytest.approx(probabilities[0, place])
@@ -73,6 +76,17 @@ def test_learning_merging_and_forgetting_are_exact(tagged, model):
     np.testing.assert_allclose(learnt.forget(*second).predict_proba(texts), before, atol=1e-9)
     with pytest.raises(TextnbError, match="never learnt"):
         learnt.forget(first[0][:1], [[*first[1][0], "z"]])
+
+
+def test_merged_shards_stay_accurate_and_promise_nothing_until_calibrated(tagged):
+    shards, test = [tagged(300, seed=seed) for seed in range(4)], tagged(1000, seed=9)
+    merged, afresh = Classifier().fit(*shards[0]), Classifier().fit_batches(shards)
+    for shard in shards[1:]:
+        merged.merge(Classifier().fit(*shard))
+    assert textnb.evaluate(merged, *test).micro_f1 > textnb.evaluate(afresh, *test).micro_f1 - 0.04
+    with pytest.raises(TextnbError, match="calibrate"):
+        textnb.threshold_for(merged, 0.9)
+    assert textnb.threshold_for(merged.calibrate_batches(shards), 0.9).share > 0.5
 
 
 @pytest.mark.parametrize("model", [*COUNTED, "hybrid"])

@@ -197,6 +197,12 @@ class BaseClassifier(Predictor):
         return self._trained().model.multi_label
 
     @property
+    def cut_offs_(self) -> Floats | None:
+        """With several labels a document, the probability above which each of `classes_` is given."""
+        cut_offs = self._trained().model.cut_offs
+        return None if cut_offs is None else self._by_class(cut_offs, 0.5)
+
+    @property
     def classes_(self) -> Array:
         """Its labels; if it was trained on an indicator matrix, that of every column, in their order."""
         return self.labels.array if (indicator := self._trained().indicator) is None else np.array(indicator.columns)

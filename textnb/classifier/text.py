@@ -124,4 +124,6 @@ class Classifier(BaseClassifier):
     def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        assert tags.classifier_tags
+        tags.classifier_tags.multi_label = True
         return tags

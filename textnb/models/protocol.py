@@ -79,6 +79,11 @@ class Model(ABC):
         return None
 
     @property
+    def cut_offs(self) -> Floats | None:
+        """With several labels a document, the probability above which each is given."""
+        return None
+
+    @property
     def why_fixed(self) -> str | None:
         """Why it cannot learn more, forget or merge, if it cannot."""
         return None

@@ -26,9 +26,8 @@ class AgainstRest(Model):
     multi_label = True
 
     @property
-    def cut_off(self) -> float:
-        """A label is given where its probability is above this."""
-        return 0.5
+    def cut_offs(self) -> Floats:
+        return np.full(len(self.labels), 0.5)
 
     @cached
     def log_priors(self) -> Floats:
@@ -55,7 +54,7 @@ class AgainstRest(Model):
         return log_sigmoid(scores)
 
     def chosen(self, scores: Floats) -> Matrix:
-        return above(scores, self.cut_off)
+        return above(scores, self.cut_offs)
 
     def outcomes(self, scores: Floats, targets: Targets) -> Outcomes:
         return Outcomes.of_sets(self.labels, scores, self.chosen(scores), targets)
@@ -67,15 +66,15 @@ class AgainstRest(Model):
         raise TextnbError("the option --steps needs one label a document; explain this model without it")
 
     def facts(self) -> dict[str, Any]:
-        return {"cut_off": round(self.cut_off, 4)}
+        return {"cut_off": round(float(self.cut_offs.max(initial=0)), 4)}
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"multi_label": True}
 
 
-def above(log_odds: Floats, cut_off: float) -> Matrix:
-    """The probabilities that pass the cut-off, with each document's likeliest first."""
-    rows, codes = np.divmod(np.flatnonzero(log_odds > np.log(cut_off / (1 - cut_off))), log_odds.shape[1])
+def above(log_odds: Floats, cut_offs: Floats) -> Matrix:
+    """The probabilities that pass their cut-offs, with each document's likeliest first."""
+    rows, codes = np.divmod(np.flatnonzero(log_odds > np.log(cut_offs / (1 - cut_offs))), log_odds.shape[1])
     order = np.lexsort((-log_odds[rows, codes], rows))
     probabilities = np.exp(log_sigmoid(log_odds[rows, codes[order]]))
     bounds = narrowed(bounds_of(np.bincount(rows, minlength=len(log_odds))))

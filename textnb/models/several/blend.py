@@ -24,7 +24,7 @@ from textnb.models.protocol import Change, ChangeKind, HeldOut, Odds
 from textnb.models.several.base import AgainstRest, above
 from textnb.models.several.fitting import Source, fitted_judge, inflation
 from textnb.models.several.history import Fit, History
-from textnb.models.several.members import MEMBERS, Shortlists, Weighed
+from textnb.models.several.members import MEMBERS, Shortlists, Weighed, smoothed_log_priors
 from textnb.models.several.sheet import Sheet
 from textnb.models.telling import telling_words
 from textnb.models.weights import Weights
@@ -46,8 +46,8 @@ class BlendAgainstRest(AgainstRest):
         return self.name == "hybrid"
 
     @property
-    def cut_off(self) -> float:
-        return self._fit.judge.cut_off
+    def cut_offs(self) -> Floats:
+        return self._fit.judge.cut_offs(np.exp(self._smoothed_priors)) if len(self.labels) else super().cut_offs
 
     @property
     def calibration(self) -> Calibration:
@@ -119,13 +119,14 @@ class BlendAgainstRest(AgainstRest):
         sample.rows["family"] = folds.families
         if self.is_hybrid:
             svm_sums = fitted_svm(sample, model._table.views)[1][judged]
-        sheet = Sheet.scored(model._table, sample.take(judged), folds.fold_of[judged], model._smoothed_priors, svm_sums)
+        sheet = Sheet.scored(model._table, sample.take(judged), folds.fold_of[judged], svm_sums)
         judge, [listed] = fitted_judge([Source(sheet)])
         parts, step = [], model.rows_at_once(with_terms=False)
+        cut_offs = judge.cut_offs(np.exp(model._smoothed_priors))
         for rows in np.split(np.arange(len(judged)), range(step, len(judged), step)):
             scores = judge.spread_out(sheet.take(rows).lists, listed[:, rows], model._smoothed_priors)
             parts.append(
-                Outcomes.of_sets(model.labels, scores, above(scores, judge.cut_off), examples.targets[judged[rows]])
+                Outcomes.of_sets(model.labels, scores, above(scores, cut_offs), examples.targets[judged[rows]])
             )
         return HeldOut(Outcomes.joined(parts), folds.method)
 
@@ -184,11 +185,11 @@ class BlendAgainstRest(AgainstRest):
         return replace(self, history=(history if suiting else history.refitted(memory)).trimmed(memory))
 
     def _scored(self, sample: Sample, svm_sums: Array | None = None) -> Sheet:
-        return Sheet.scored(self._table, sample, sample.folds(FOLDS), self._smoothed_priors, svm_sums)
+        return Sheet.scored(self._table, sample, sample.folds(FOLDS), svm_sums)
 
     def _shortlists(self, weighed: Weighed, rows: Matrix, words: Matrix) -> Shortlists:
         svm_sums = None if self.svm is None else summed(self._svm_weights, words)
-        return weighed.shortlists(rows, self._smoothed_priors, svm_sums)
+        return weighed.shortlists(rows, svm_sums)
 
     def _spread_out(self, lists: Shortlists, parts: Array) -> Floats:
         return self._fit.judge.spread_out(lists, sum(parts) + self._biases[lists.codes], self._smoothed_priors)
@@ -204,10 +205,7 @@ class BlendAgainstRest(AgainstRest):
 
     @cached
     def _smoothed_priors(self) -> Floats:
-        """As logarithms. None is certain."""
-        counts = self.memory.counts
-        logs: Floats = np.log((counts.sizes + 0.5) / (counts.disjoint.sizes.sum() + 1))
-        return logs
+        return smoothed_log_priors(self._table)
 
     @cached
     def _table(self) -> Excerpt:

@@ -77,10 +77,11 @@ def inflation(growth: float) -> float:
     return _INFLATION * math.log(growth)
 
 
-def calibration_of(sheet: Sheet, log_odds: Floats, cut_off: float) -> Calibration:
+def calibration_of(sheet: Sheet, log_odds: Floats, judge: Judge) -> Calibration:
     """An entry for each label that the sheet's fair documents were given."""
     probabilities = np.exp(log_sigmoid(log_odds))
-    given = (probabilities > cut_off) & sheet.answers.fair & (sheet.lists.lengths > 0)
+    cut_offs = judge.cut_offs(np.array(list(sheet.sizes.values())) + 0.5)[sheet.lists.codes]
+    given = (probabilities > cut_offs) & sheet.answers.fair & (sheet.lists.lengths > 0)
     unsure = np.broadcast_to(sheet.lists.unsure, given.shape)
     return Calibration(probabilities[given], sheet.answers.truth[given], unsure[given])
 

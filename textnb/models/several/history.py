@@ -43,7 +43,7 @@ class Fit(NamedTuple):
         """The sources that are `vouching` stand for the documents to come."""
         judge, held_out = fitted_judge(sources)
         parts = [
-            calibration_of(source.sheet, log_odds, judge.cut_off)
+            calibration_of(source.sheet, log_odds, judge)
             for source, log_odds, vouches in zip(sources, held_out, vouching, strict=True)
             if vouches
         ]

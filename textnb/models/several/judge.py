@@ -13,6 +13,7 @@ _WIDTH = len(MEMBERS)
 _FORMS = 5  # of each member's sum
 _SVM_FORMS = 3
 _CONTEXTS = 8
+_LENIENCE = 0.4  # the power of a label's size by which its cut-off falls
 
 
 def signals(lists: Shortlists, floors: Array) -> Array:
@@ -62,6 +63,11 @@ class Judge(NamedTuple):
     def label_biases(self, labels: Labels) -> Floats:
         return np.array([self.biases.get(name, 0.0) for name in labels.names])
 
+    def cut_offs(self, sizes: Floats) -> Floats:
+        """Lower for a label that is smaller than the mean, which would otherwise hardly ever be given."""
+        cut_offs: Floats = self.cut_off * np.minimum(sizes / sizes.mean(), 1) ** _LENIENCE
+        return cut_offs
+
     def parts(self, lists: Shortlists) -> Array:
         """What each signal adds to the log odds, which lack only the label's bias."""
         parts = signals(lists, self.floors)
@@ -76,10 +82,11 @@ class Judge(NamedTuple):
 
     def spread_out(self, lists: Shortlists, listed: Floats, log_priors: Floats) -> Floats:
         """Documents by labels, from the log odds of the `listed` ones. No other is likelier than they, or is given."""
-        unlisted = _log_odds(np.minimum(np.exp(log_priors) * self.off_list, self.cut_off / 2))
+        priors = np.exp(log_priors)
+        unlisted = _log_odds(np.minimum(priors * self.off_list, self.cut_offs(priors) / 2))
         scores: Floats = np.minimum(unlisted, listed.min(axis=0)[:, None])
         scores[np.arange(len(scores)), lists.codes] = listed
-        scores[lists.lengths == 0] = _log_odds(np.exp(log_priors))
+        scores[lists.lengths == 0] = _log_odds(priors)
         return scores
 
     def to_json(self) -> dict[str, Any]:

@@ -60,9 +60,10 @@ class Weighed(NamedTuple):
         _weigh(counts, per_count, sizes, _BY_VIEW.take(table.views), weights)
         return cls(table, weights)
 
-    def shortlists(self, matrix: Matrix, log_priors: Floats, svm_sums: Array | None = None) -> Shortlists:
+    def shortlists(self, matrix: Matrix, svm_sums: Array | None = None) -> Shortlists:
         """`svm_sums` are documents by labels."""
         cells, views, count = self.table.cells, self.table.views, matrix.shape[0]
+        log_priors = smoothed_log_priors(self.table)
         places = min(SHORTLIST, len(log_priors))
         codes, sums = np.empty((count, places), np.int32), np.empty((count, places, _WIDTH), np.float32)
         weights = CellArrays(self.weights, cells.indices, cells.indptr)
@@ -85,6 +86,13 @@ class Weighed(NamedTuple):
         found = np.zeros((len(features), _WIDTH), np.float32)
         _look_up(CellArrays(self.weights, cells.indices, cells.indptr), features, labels, found)
         return found
+
+
+def smoothed_log_priors(table: Excerpt) -> Floats:
+    """No label is certain, or impossible."""
+    sizes = table.documents / table.unit
+    logs: Floats = np.log((sizes[:-1] + 0.5) / (sizes[-1] + 1))
+    return logs
 
 
 def _aligned(rows: int) -> Array:

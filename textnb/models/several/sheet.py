@@ -31,9 +31,7 @@ class Sheet(NamedTuple):
     answers: Answers
 
     @classmethod
-    def scored(
-        cls, table: Excerpt, sample: Sample, folds: Array, log_priors: Floats, svm_sums: Array | None = None
-    ) -> "Sheet":
+    def scored(cls, table: Excerpt, sample: Sample, folds: Array, svm_sums: Array | None = None) -> "Sheet":
         """Each row as scored by the counts without its fold."""
         table, matrix = table.around(sample.matrix)
         sample = replace(sample, matrix=matrix)
@@ -41,7 +39,7 @@ class Sheet(NamedTuple):
         def score(inside: Array) -> Shortlists:
             fold = sample.take(inside)
             rest, words = table.around(fold.matrix, fold)
-            return Weighed.of(rest).shortlists(words, log_priors, None if svm_sums is None else svm_sums[inside])
+            return Weighed.of(rest).shortlists(words, None if svm_sums is None else svm_sums[inside])
 
         parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         order = np.argsort(np.concatenate(parts))
