@@ -12,7 +12,7 @@ from textnb.examples import Targets
 from textnb.models.blend import members as views
 from textnb.models.blend.crossfit import FOLDS, QUICK_BUDGET
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.fit import Calibration, sizes_of
+from textnb.models.blend.fit import Calibration
 from textnb.models.blend.model import FEW_FEATURES, calibration_sample, to_calibrate_on
 from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
 from textnb.models.blend.scoring import best_views, length_factors, plain_weights, summed, views_of
@@ -199,9 +199,13 @@ class BlendAgainstRest(AgainstRest):
         return (len(self.labels) and self.history.suiting(self.memory)) or self.history.fits[-1]
 
     @cached
+    def _growth(self) -> float:
+        """Since the judge's rows were scored. More counts give larger sums, so they are scaled back by its root."""
+        return float(self.memory.counts.disjoint.sizes.sum()) / self._fit.documents
+
+    @cached
     def _biases(self) -> Floats:
-        growth = sum(sizes_of(self.memory.counts).values()) / sum(self._fit.sizes.values())
-        return self._fit.judge.label_biases(self.labels) - inflation(growth)
+        return self._fit.judge.label_biases(self.labels) - inflation(self._growth)
 
     @cached
     def _smoothed_priors(self) -> Floats:
@@ -213,7 +217,7 @@ class BlendAgainstRest(AgainstRest):
 
     @cached
     def _all_weights(self) -> Weighed:
-        return Weighed.of(self._table)
+        return Weighed.of(self._table, self._growth**-0.5)
 
     @cached
     def _svm_weights(self) -> Weights:
@@ -225,4 +229,4 @@ class BlendAgainstRest(AgainstRest):
         if "_all_weights" in vars(self) or matrix.nnz * FEW_FEATURES > self.memory.counts.cells.nnz:
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
-        return Weighed.of(table), rows
+        return Weighed.of(table, self._growth**-0.5), rows

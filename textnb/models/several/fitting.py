@@ -19,8 +19,7 @@ _MOST_BIASES = 200
 _FLOOR = 0.02  # of a member's mean sum
 _LEAST_SPREAD = 0.05  # of a signal, so that one that barely moves is not magnified
 _HEAVIEST = 8  # times the median weight, so that a much-copied text does not decide the judge alone
-_STALE_CAUTION = 8  # shares that all but cancel hold only for the counts that they were fitted to
-_INFLATION = 0.25  # measured on counts that had grown or shrunk fourfold
+_INFLATION = 0.12  # measured on counts that had grown or shrunk fourfold
 _LEAST_CUT_OFF = 0.1
 _DOUBT = 10  # right labels that are imagined beside the real ones, so that few documents leave the cut-off near a half
 
@@ -31,7 +30,7 @@ class Source(NamedTuple):
     sheet: Sheet
     worth: float = 1.0
     is_typical: bool = True  # its labels are mixed as the model's are, so it can show each label's bias
-    growth: float = 1.0  # the documents in the counts now, over those in the counts that scored it
+    growth: float = 1.0  # the documents that the judge is for, over those in the counts that scored it
 
 
 class Fitted(NamedTuple):
@@ -55,8 +54,7 @@ def fitted_judge(sources: Sequence[Source]) -> Fitted:
     centres[-1], spreads[-1] = 0, 0.2
     np.divide(np.subtract(cases.signals, centres[:, None], out=cases.signals), spreads[:, None], out=cases.signals)
     documents = sum(own.sum() for own in weights)
-    caution = 1 + _STALE_CAUTION * (1 - max(source.worth for source in sources))
-    found = logistic_regression(cases, len(names), ridge=caution * (1 + 1_000 / (documents + 20)))
+    found = logistic_regression(cases, len(names), ridge=1 + 1_000 / (documents + 20))
     shares = found.shares / spreads
     shares[-1] -= shares @ centres
 
@@ -73,7 +71,7 @@ def fitted_judge(sources: Sequence[Source]) -> Fitted:
 
 
 def inflation(growth: float) -> float:
-    """What counts that have grown by this factor add to every label's log odds, without any more evidence."""
+    """What counts that have grown by this factor still add to every label's log odds, once they are scaled back."""
     return _INFLATION * math.log(growth)
 
 

@@ -33,30 +33,36 @@ class Fit(NamedTuple):
     calibration: Calibration
     sizes: Mapping[str, float]  # each label's documents
     witnesses: Array
+    documents: float  # in the counts that scored its rows, which may be fewer or more than those at the fit
 
     @classmethod
     def plain(cls, memory: Memory, svms: int) -> "Fit":
-        return cls(Judge.plain(svms), Calibration(), sizes_of(memory.counts), witnesses_of(memory))
+        return cls(Judge.plain(svms), Calibration(), sizes_of(memory.counts), witnesses_of(memory), _size(memory))
 
     @classmethod
     def of(cls, memory: Memory, sources: Sequence[Source], vouching: Sequence[bool]) -> "Fit":
         """The sources that are `vouching` stand for the documents to come."""
-        judge, held_out = fitted_judge(sources)
+        amounts = [source.worth * source.sheet.length for source in sources]
+        documents = float(np.exp(np.average(np.log([it.sheet.documents for it in sources]), weights=amounts)))
+        judge, held_out = fitted_judge([it._replace(growth=documents / it.sheet.documents) for it in sources])
         parts = [
             calibration_of(source.sheet, log_odds, judge)
             for source, log_odds, vouches in zip(sources, held_out, vouching, strict=True)
             if vouches
         ]
-        return cls(judge, Calibration.joined([Calibration(), *parts]), sizes_of(memory.counts), witnesses_of(memory))
+        return cls(
+            judge, Calibration.joined([Calibration(), *parts]), sizes_of(memory.counts), witnesses_of(memory), documents
+        )
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        header = {"judge": self.judge.to_json(), "sizes": dict(self.sizes)}
+        header = {"judge": self.judge.to_json(), "sizes": dict(self.sizes), "documents": self.documents}
         return header, self.calibration.to_saved() | {"witnesses": self.witnesses}
 
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], svms: int) -> "Fit":
         judge, witnesses = Judge.from_json(header["judge"], svms), arrays["witnesses"].astype(np.uint64, casting="safe")
-        return cls(judge, Calibration.from_saved(arrays, ()), checked_sizes(header["sizes"]), witnesses.ravel())
+        sizes, [documents] = checked_sizes(header["sizes"]), checked_sizes({"all": header["documents"]}).values()
+        return cls(judge, Calibration.from_saved(arrays, ()), sizes, witnesses.ravel(), documents)
 
 
 class History(NamedTuple):
@@ -79,14 +85,14 @@ class History(NamedTuple):
     def refitted(self, memory: Memory) -> "History":
         """The first fit and the last stay, so that undoing a change brings back the same answers."""
         sizes, fit = sizes_of(memory.counts), Fit.plain(memory, 0)
-        if sources := [_as_source(sheet.in_precision(np.float32), sizes, memory) for sheet in self.sheets]:
+        if sources := [_as_source(sheet.in_precision(np.float32), sizes) for sheet in self.sheets]:
             fit = Fit.of(memory, sources, [_can_vouch(source, sizes, memory) for source in sources])
         return self._replace(fits=(*self.fits[:1], *self.fits[1:][-1:], fit))
 
     def trimmed(self, memory: Memory) -> "History":
         """A bounded sample by fingerprint, in which a row's chance follows its sheet's worth."""
         sizes = sizes_of(memory.counts)
-        sheets, worths = list(self.sheets), [_as_source(sheet, sizes, memory).worth for sheet in self.sheets]
+        sheets, worths = list(self.sheets), [_as_source(sheet, sizes).worth for sheet in self.sheets]
         ranks = [sheet.answers.labelled / worth for sheet, worth in zip(sheets, worths, strict=True)]
         if sum(map(len, ranks)) > _MOST_ROWS:
             limit = np.partition(np.concatenate(ranks), _MOST_ROWS)[_MOST_ROWS]
@@ -107,14 +113,18 @@ class History(NamedTuple):
         return cls(tuple(fits), tuple(sheets))
 
 
-def _as_source(sheet: Sheet, sizes: Mapping[str, float], memory: Memory) -> Source:
-    gap, growth = sheet.mix_gap(sizes), float(memory.counts.disjoint.sizes.sum()) / sheet.documents
-    return Source(sheet, max(sheet.freshness(sizes) ** 2 * (1 - gap) ** 4, 1e-6), gap < _MOST_MIX_GAP, growth)
+def _size(memory: Memory) -> float:
+    return float(memory.counts.disjoint.sizes.sum())
+
+
+def _as_source(sheet: Sheet, sizes: Mapping[str, float]) -> Source:
+    gap = sheet.mix_gap(sizes)
+    return Source(sheet, max(sheet.freshness(sizes) ** 2 * (1 - gap) ** 4, 1e-6), gap < _MOST_MIX_GAP)
 
 
 def _can_vouch(source: Source, sizes: Mapping[str, float], memory: Memory) -> bool:
     """Whether its rows stand for the documents to come, and were scored on counts like today's."""
     then, now = side_by_side(source.sheet.sizes, sizes)
     unlike = (then == 0) | (now + 2 < LEAST_SIZE * (then + 2))
-    is_alike = np.average(unlike, weights=then + now) < _FEW and source.growth <= _MOST_GROWTH
+    is_alike = np.average(unlike, weights=then + now) < _FEW and _size(memory) <= _MOST_GROWTH * source.sheet.documents
     return bool(source.is_typical and is_alike and not memory.machine_taught)

@@ -51,10 +51,11 @@ class Weighed(NamedTuple):
     weights: Array  # cells by members
 
     @classmethod
-    def of(cls, table: Excerpt) -> "Weighed":
-        cells, documents = table.cells, table.documents / table.unit
+    def of(cls, table: Excerpt, scale: float = 1.0) -> "Weighed":
+        """The counts are taken as `scale` times what they are."""
+        cells, documents = table.cells, table.documents * scale / table.unit
         # A document of n features adds RESOLUTION × sqrt(n) in all, and RESOLUTION / sqrt(n) to each count.
-        per_count = table.text[-1] / max(table.documents[-1], 1) / RESOLUTION**2 / table.unit
+        per_count = table.text[-1] / max(table.documents[-1], 1) / RESOLUTION**2 * scale / table.unit
         weights, sizes = np.empty((cells.nnz, _WIDTH), np.float32), (documents + 0.5).astype(np.float32)
         counts = CellArrays(cells.data, cells.indices, cells.indptr)
         _weigh(counts, per_count, sizes, _BY_VIEW.take(table.views), weights)
