@@ -200,8 +200,13 @@ class BlendAgainstRest(AgainstRest):
 
     @cached
     def _growth(self) -> float:
-        """Since the judge's rows were scored. More counts give larger sums, so they are scaled back by its root."""
+        """Since the judge's rows were scored."""
         return float(self.memory.counts.disjoint.sizes.sum()) / self._fit.documents
+
+    @cached
+    def _scale(self) -> float:
+        """More counts give larger sums, so they are scaled part of the way back. Fewer cannot be made as sure."""
+        return float(self._growth ** (-0.5 if self._growth > 1 else -0.2))
 
     @cached
     def _biases(self) -> Floats:
@@ -217,7 +222,7 @@ class BlendAgainstRest(AgainstRest):
 
     @cached
     def _all_weights(self) -> Weighed:
-        return Weighed.of(self._table, self._growth**-0.5)
+        return Weighed.of(self._table, self._scale)
 
     @cached
     def _svm_weights(self) -> Weights:
@@ -229,4 +234,4 @@ class BlendAgainstRest(AgainstRest):
         if "_all_weights" in vars(self) or matrix.nnz * FEW_FEATURES > self.memory.counts.cells.nnz:
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
-        return Weighed.of(table, self._growth**-0.5), rows
+        return Weighed.of(table, self._scale), rows
