@@ -5,7 +5,7 @@ import numbers
 import numpy as np
 
 from textnb.errors import TextnbError
-from textnb.support.arrays import Array, Floats
+from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.frames import Documents
 from textnb.text.vectorizer import Vectorizer
 from textnb.training.expectation import weighted
@@ -33,14 +33,20 @@ def least_sure(margins: Floats, count: int) -> Array:
     return np.sort(np.unique(margins, return_index=True)[1][:count])
 
 
-def picked(candidates: Documents, margins: Floats, count: int) -> list[int]:
-    """Each pick is the candidate that best stands for the uncertain ones that no earlier pick stands for."""
+def picked(candidates: Documents, margins: Floats, count: int, *, answered: Flags | None = None) -> list[int]:
+    """Each pick is the candidate that best stands for the uncertain ones that no earlier pick stands for.
+
+    Candidates that are marked as `answered` count as earlier picks.
+    """
     words = Vectorizer().fit_transform(candidates)
     vectors, present = weighted(words, 1), words.sign()
     likeness, sizes = (vectors @ vectors.T).toarray(), np.diff(present.indptr)
     np.fill_diagonal(likeness, 1)
     doubt = ((1 - margins) ** 2).astype(np.float32)
     covered, gains, free = np.zeros_like(doubt), likeness @ doubt, sizes > 0
+    if answered is not None and answered.any():
+        covered, free = likeness[answered].max(axis=0), free & ~answered
+        gains = np.maximum(likeness - covered, 0) @ doubt
     picks: list[int] = []
     while len(picks) < count and free.any():
         picks.append(pick := int(np.argmax(np.where(free, gains, -np.inf))))

@@ -77,4 +77,4 @@ def _guess(classifier: BaseClassifier, documents: pa.Array | pa.RecordBatch) -> 
 
 
 def _share(weights: Mapping[str, float], prefix: str, tokens: Sequence[str]) -> float:
-    return round(sum(weights.get(prefix + token, 0.0) for token in tokens) / max(len(tokens), 1), 2)
+    return round(sum(weights.get(prefix + token, 0.0) for token in tokens) / len(tokens), 2) if tokens else 0.0

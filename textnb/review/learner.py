@@ -19,7 +19,8 @@ from textnb.support.arrays import Array, Flags
 
 CHARACTERS_JUDGED = 20_000  # of a long document, when picking it or showing a guess
 _POOL_ROWS, _POOL_BYTES = 5_000, 2_000_000  # scored after each answer, whatever the size of the corpus
-_CANDIDATES, _PICKS = 200, 20
+_CANDIDATES, _RECENT, _PICKS = 400, 400, 20
+_CHARACTERS_COMPARED = 1_500
 _LEAST_TO_AUDIT = 20
 
 
@@ -55,8 +56,10 @@ class Learner:
         labels = lists if self.multi_label else [each[0] for each in lists]
         return Examples(self.rows.documents_of([answer.cells for answer in answers]), labels, origin=Origin.PICKED)
 
-    def picks(self, classifier: BaseClassifier | None, free: Flags, chance: np.random.Generator) -> list[int]:
-        """Uncertain and varied rows, the best first. With no model, they are the most typical ones."""
+    def picks(
+        self, classifier: BaseClassifier | None, free: Flags, answered: Sequence[int], chance: np.random.Generator
+    ) -> list[int]:
+        """Uncertain rows that are unlike those lately answered, the best first. With no model, all are uncertain."""
         if not len(pool := self._pool(np.flatnonzero(free), chance)):
             return []
         margins = chance.random(len(pool)) / 1000
@@ -64,9 +67,11 @@ class Learner:
             chances = classifier.predict_proba(self.rows.documents(pool, CHARACTERS_JUDGED))
             margins += nearest_decision(chances) if self.multi_label else margins_of(chances)
         least = least_sure(margins, _CANDIDATES)
-        picks: list[int] = pool[
-            least[picked(self.rows.documents(pool[least], CHARACTERS_JUDGED), margins[least], _PICKS)]
-        ].tolist()
+        recent = np.array(answered[-_RECENT:], np.int64)
+        order = np.argsort(rows := np.append(pool[least], recent))
+        rows, margins = rows[order], np.append(margins[least], np.ones(len(recent)))[order]
+        documents = self.rows.documents(rows, _CHARACTERS_COMPARED)
+        picks: list[int] = rows[picked(documents, margins, _PICKS, answered=order >= len(least))].tolist()
         return picks
 
     def doubts(self, answers: Sequence[Answer]) -> tuple[dict[int, str], str]:

@@ -15,6 +15,7 @@ from textnb.files.source import Records
 from textnb.labelling.answers import BLANK, row_identities
 from textnb.support.arrays import Array, Flags, bounds_of
 from textnb.support.arrow import as_text, batch_of, from_numpy, strings, to_numpy
+from textnb.support.threads import in_order
 
 Cells = Mapping[str, str]
 
@@ -28,7 +29,8 @@ class Rows:
         if corpus.is_table:
             raise TextnbError(f"{corpus.columns.input_name} has no column of text; name one with --text")
         self._batches = [replace(batch, records=Records(batch.rows, str)) for batch in corpus]
-        identities = np.concatenate([np.zeros(0, np.uint64), *(row_identities(each, ()) for each in self._batches)])
+        by_batch = in_order(lambda batch: row_identities(batch, ()), self._batches)
+        identities = np.concatenate([np.zeros(0, np.uint64), *by_batch])
         self._has_text = identities != BLANK
         if not self._has_text.any():
             raise TextnbError(f"{corpus.columns.input_name} has no text to label")

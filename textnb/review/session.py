@@ -325,8 +325,8 @@ class Session:
         """Learn every answer, and pick the rows to ask about next."""
         classifier = self._up_to_date()
         with self._lock:
-            free = self._free()
-        picks = self._learner.picks(classifier, free, self._pool_chance)
+            free, answered = self._free(), [row for row, _ in self._history["label"]]
+        picks = self._learner.picks(classifier, free, answered, self._pool_chance)
         with self._lock:
             self._picks = picks
 

@@ -18,7 +18,8 @@ class Span(NamedTuple):
 def spans(text: str, tokenizer: Tokenizer) -> list[Span]:
     """Spans that join to give the text. A token of your own function that is not in the text has none."""
     letters = regex.findall(r"\X", text)  # each with its marks, so that it folds alone as it does in the text
-    folds = [normalise(letter, tokenizer.rules) for letter in letters]
+    fold_of = {letter: normalise(letter, tokenizer.rules) for letter in set(letters)}
+    folds = [fold_of[letter] for letter in letters]
     letter_at = [letter for letter, fold in enumerate(folds) for _ in fold]
     folded = "".join(folds)
     if tokenizer.simplify and len(simple := simplified(folded)) == len(folded):
@@ -30,7 +31,8 @@ def spans(text: str, tokenizer: Tokenizer) -> list[Span]:
     reached, was_pair = 0, False
     for number, name in enumerate(names):
         is_pair = len(name) == 2 and all(kinds[ord(character)] == UNSPACED for character in name)
-        parts = normalise(name, tokenizer.rules).split()  # a phrase may be written with any spacing
+        is_folded = name.isascii() and name.islower() and name.isalnum()  # as most are, and folding is slow
+        parts = [name] if is_folded else normalise(name, tokenizer.rules).split()  # a phrase may have any spacing
         start = end = folded.find(parts[0], reached - (is_pair and was_pair)) if parts else -1
         if start < 0:
             continue
