@@ -40,6 +40,6 @@ def test_spans_cover_the_text_and_hold_every_token(text, any_text):
 
 def test_the_report_shows_japanese_as_written():
     classifier = textnb.Classifier("multinomial").fit(["とてもすごいです", "ひどいですね"], ["good", "bad"])
-    page = sample("すごいですね <B>", "good", {"multinomial": classifier})
+    page = sample("すごいですね <B>", ["good"], {"multinomial": classifier})
     assert "すごいですね &lt;B&gt;" in regex.sub("<.*?>", "", page)
     assert regex.search(r'rgba\(0,114,178,0\.[1-5]\d\)" title="すご \+0\.\d+">す<', page)
