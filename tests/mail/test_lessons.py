@@ -67,6 +67,15 @@ def test_a_chance_match_does_not_condemn_mail_in_a_new_language(tmp_path):
     assert verdict_on(trained(tmp_path, spam, ham), f"\n{letter}".encode()).label != "spam"
 
 
+def test_a_language_that_only_spam_has_shown_does_not_condemn_a_letter(tmp_path):
+    def message(*words):
+        return ("\n" + " ".join([f"слово{number}" for number in range(60)] + list(words))).encode()
+
+    spam, ham = ([b"\n" + raw.partition(b"\n\n")[2] for raw in raws] for raws in (SPAM, HAM))
+    spam += [message("приз", str(number)) for number in range(10)]
+    assert verdict_on(trained(tmp_path, spam, ham), message("встреча")).label == "unsure"
+
+
 def test_a_user_moves_from_the_shared_store_to_their_own(store, tmp_path):
     shared, folder = SpamFilter(store), tmp_path / "ann"
     user = SpamFilter(folder, shared=shared)

@@ -33,11 +33,13 @@ _MOST_DILUTION = 2.0
 # A section counts in full if this share of its features is known, or else this many. So chance matches in a new
 # language decide little.
 _FAMILIAR_SHARE, _FAMILIAR_FEATURES = 0.4, 100
+# The same, of features that were seen with a no. Spam alone does not show what good mail in its language is like.
+_INNOCENT_SHARE, _INNOCENT_FEATURES = 0.25, 60
 _LOOK_AHEAD = 16
 
 _FEATURE = np.dtype([("no", "i4"), ("yes", "i4"), ("correction", "f4"), ("squares", "f4")], align=True)
 _ENTRY = np.dtype([("bayes", "f8"), ("rarity", "f4"), ("correction", "f4")], align=True)
-_SECTION_SUMS = ("share", "known", "unknown", "weight", "squares", "per_ratio", "per_rarity", "familiarity")
+_SECTION_SUMS = ("share", "known", "innocent", "unknown", "weight", "squares", "per_ratio", "per_rarity", "familiarity")
 _SECTION = np.dtype([(name, "f8") for name in _SECTION_SUMS])
 
 
@@ -159,7 +161,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
     rarest = math.log(all_no + all_yes) + 1
     for number in range(len(room.sections)):
         section = room.sections[number]
-        section.known = section.unknown = section.weight = section.squares = 0
+        section.known = section.innocent = section.unknown = section.weight = section.squares = 0
     for index in range(size):
         prefetch(features, documents.columns[uint64(start + min(index + _LOOK_AHEAD, size - 1))])
         feature, entry = features[documents.columns[uint64(start + index)]], room.entries[uint64(index)]
@@ -172,6 +174,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
             weighted = weight * ratio
             squared = max(1.0, rarest - math.log(float32(seen + 1)))
             section.known += 1
+            section.innocent += no > 0
             section.weight += weight
             section.squares += squared
         else:
@@ -187,8 +190,12 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
         squares = min(section.squares + section.unknown * rarest, _MOST_DILUTION**2 * (section.squares + rarest))
         section.per_rarity = math.sqrt(section.share / present / (squares + _SILENT_FEATURES * rarest))
         section.per_ratio = _BAYES_WEIGHT * section.share / present / (section.weight + _SILENT_WEIGHT)
-        enough = min(_FAMILIAR_SHARE * (section.known + section.unknown), _FAMILIAR_FEATURES)
-        section.familiarity = min(1.0, (section.known + 1) / (enough + 1)) ** 2
+        length = section.known + section.unknown
+        known = (section.known + 1) / (min(_FAMILIAR_SHARE * length, _FAMILIAR_FEATURES) + 1)
+        expected = min(_INNOCENT_SHARE * length, _INNOCENT_FEATURES)
+        innocent = (section.innocent + _SILENT_FEATURES) / (expected + _SILENT_FEATURES)
+        # A fit would make up for this caution with bolder weights, so it is kept from the fit.
+        section.familiarity = min(1.0, known, innocent if own < 0 else 1.0) ** 2
     for index in range(size):
         entry, section = room.entries[uint64(index)], room.sections[documents.sections[uint64(start + index)]]
         entry.bayes *= section.per_ratio * section.familiarity
