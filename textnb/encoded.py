@@ -1,5 +1,6 @@
 """Documents as models read them, and the contract of the encoders that make them so."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
@@ -66,10 +67,7 @@ class Encoded:
     @classmethod
     def of(cls, words: Matrix, **parts: Any) -> "Encoded":
         """The parts that are not given are empty."""
-        count = words.shape[0]
-        empty: dict[str, Any] = {"values": np.empty((0, count), np.int32), "numbers": np.empty((0, count))}
-        empty |= {"fingerprints": np.zeros(count, np.uint64), "likeness": np.empty((count, 0), np.uint32)}
-        return cls(words, **empty | parts)
+        return cls(words, **_empty_parts(words.shape[0]) | parts)
 
     @classmethod
     def joined(cls, parts: Sequence["Encoded"], width: int) -> "Encoded":
@@ -99,6 +97,14 @@ class Encoded:
     def dense_numbers(self) -> Floats:
         numbers: Floats = self.numbers if isinstance(self.numbers, np.ndarray) else self.numbers.toarray()
         return numbers
+
+
+@functools.lru_cache(maxsize=1)  # for a caller who brings one document at a time
+def _empty_parts(count: int) -> dict[str, Any]:
+    fingerprints = np.zeros(count, np.uint64)
+    fingerprints.flags.writeable = False
+    values, numbers, likeness = np.empty((0, count), np.int32), np.empty((0, count)), np.empty((count, 0), np.uint32)
+    return {"values": values, "numbers": numbers, "fingerprints": fingerprints, "likeness": likeness}
 
 
 class Encoder(Protocol):

@@ -334,7 +334,8 @@ class BaseClassifier(Predictor):
         return next(trained.each(self._alone(document), lambda encoded: encoded, worded=True))
 
     def _trained(self) -> Trained:
-        self._require_fitted()
+        if "trained_" not in vars(self):
+            self._require_fitted()
         return self.trained_
 
     def _update(self, change: Callable[[Trained], Trained]) -> Self:

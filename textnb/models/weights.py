@@ -11,6 +11,7 @@ from textnb.support.compiled import kernel, prefetch
 
 _LOOK_AHEAD = 12
 _PAD_RATIO = 4
+_ONCE = np.zeros(0)  # in place of the amounts of events, if each is 1
 
 
 class _Sparse(NamedTuple):
@@ -20,8 +21,7 @@ class _Sparse(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Matrix) -> "_Sparse":
-        kind = np.float32 if matrix.dtype == np.float32 else np.float64
-        return cls(matrix.data.astype(kind, copy=False), matrix.indices, matrix.indptr)
+        return cls(_as_floats(matrix.data), matrix.indices, matrix.indptr)
 
 
 class Weights(NamedTuple):
@@ -46,14 +46,24 @@ class Weights(NamedTuple):
         _pad(old, label_count, _Sparse(values, columns, bounds))
         return self._replace(cells=csr_array((values, columns, narrowed(bounds)), shape=cells.shape))
 
-    def scores(self, events: Matrix) -> Floats:
-        """Documents by labels. A document's scores do not depend on the others, to the last bit."""
-        assert events.shape[1] == self.cells.shape[0] == len(self.feature_factors)
-        assert self.label_factors.shape == (self.feature_factors.shape[1], self.cells.shape[1])
-        scores = np.tile(self.bias, (events.shape[0], 1))
-        sums = np.empty(len(self.label_factors))
-        _add_scores(_Sparse.of(events), _Sparse.of(self.cells), self.feature_factors, self.label_factors, sums, scores)
+    def scores(self, events: Matrix, *, once: bool = False) -> Floats:
+        """Documents by labels. A document's scores do not depend on the others, to the last bit.
+
+        With `once`, a repeated feature counts once.
+        """
+        cells, feature_factors, label_factors, bias = self
+        (document_count, feature_count), (factor_count, label_count) = events.shape, label_factors.shape
+        assert cells.shape == (feature_count, label_count) and feature_factors.shape == (feature_count, factor_count)
+        scores, sums = np.empty((document_count, label_count)), np.empty(factor_count)
+        amounts = _ONCE if once else _as_floats(events.data)
+        table = _as_floats(cells.data), cells.indices, cells.indptr
+        _score(amounts, events.indices, events.indptr, *table, feature_factors, label_factors, bias, sums, scores)
         return scores
+
+
+def _as_floats(values: Array) -> Array:
+    """Kernels are compiled for each type that they meet, so they meet only two."""
+    return values if values.dtype.char in "fd" else values.astype(np.float64)
 
 
 @kernel
@@ -70,34 +80,41 @@ def _pad(old: _Sparse, label_count: int, new: _Sparse) -> None:
 
 
 @kernel
-def _add_scores(
-    events: _Sparse,
-    cells: _Sparse,
+def _score(
+    amounts: Floats,
+    features: Array,
+    bounds: Array,
+    cells: Floats,
+    cell_labels: Array,
+    cell_bounds: Array,
     feature_factors: Floats,
     label_factors: Floats,
+    bias: Floats,
     sums: Floats,
     scores: Floats,
 ) -> None:
-    """Both matrices are valid, and the columns of `events` are rows of `cells`."""
-    label_count, last = scores.shape[1], len(events.columns) - 1
+    """The first six arrays are two valid matrices, and the columns of the first are rows of the second."""
+    label_count, last = scores.shape[1], len(features) - 1
     for document in range(len(scores)):
         row = scores[document]
+        for label in range(label_count):
+            row[label] = bias[label]
         for factor in range(len(sums)):
             sums[factor] = 0.0
-        for entry in range(events.bounds[document], events.bounds[document + 1]):
-            prefetch(cells.bounds, uint64(events.columns[uint64(min(entry + 2 * _LOOK_AHEAD, last))]))
-            ahead = uint64(cells.bounds[uint64(events.columns[uint64(min(entry + _LOOK_AHEAD, last))])])
-            prefetch(cells.values, ahead)
-            prefetch(cells.values, ahead + uint64(label_count - 1))
-            prefetch(cells.columns, ahead)
-            feature, amount = uint64(events.columns[uint64(entry)]), events.values[uint64(entry)]
-            start, end = uint64(cells.bounds[feature]), uint64(cells.bounds[feature + uint64(1)])
+        for entry in range(bounds[document], bounds[document + 1]):
+            prefetch(cell_bounds, uint64(features[uint64(min(entry + 2 * _LOOK_AHEAD, last))]))
+            ahead = uint64(cell_bounds[uint64(features[uint64(min(entry + _LOOK_AHEAD, last))])])
+            prefetch(cells, ahead)
+            prefetch(cells, ahead + uint64(label_count - 1))
+            prefetch(cell_labels, ahead)
+            feature, amount = uint64(features[uint64(entry)]), amounts[uint64(entry)] if len(amounts) else 1.0
+            start, end = uint64(cell_bounds[feature]), uint64(cell_bounds[feature + uint64(1)])
             if end - start == label_count:  # common words have every label, and this loop is vectorised
                 for label in range(label_count):
-                    row[label] += amount * cells.values[start + uint64(label)]
+                    row[label] += amount * cells[start + uint64(label)]
             else:
                 for cell in range(start, end):
-                    row[uint64(cells.columns[cell])] += amount * cells.values[cell]
+                    row[uint64(cell_labels[cell])] += amount * cells[cell]
             for factor in range(len(sums)):
                 sums[factor] += amount * feature_factors[feature, factor]
         for factor in range(len(sums)):

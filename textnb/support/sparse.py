@@ -1,5 +1,7 @@
 """Moving and dropping the columns of a sparse matrix, several times faster than SciPy's indexing."""
 
+import functools
+
 import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
@@ -14,6 +16,19 @@ def with_columns(matrix: Matrix, columns: Array, width: int) -> Matrix:
     columns = columns.astype(np.int32, copy=False)
     renumber(matrix.data, matrix.indices, matrix.indptr, columns, values, indices, bounds)
     return csr_array((values[: bounds[-1]], indices[: bounds[-1]], bounds), shape=(matrix.shape[0], width))
+
+
+def unchecked_matrix(values: Array, columns: Array, bounds: Array, width: int) -> Matrix:
+    """Of arrays that a kernel of ours has filled. SciPy's checks would be a fifth of what a short text costs."""
+    matrix: Matrix = csr_array.__new__(csr_array)
+    vars(matrix).update(_attributes(len(bounds) - 1, width), data=values, indices=columns, indptr=bounds)
+    return matrix
+
+
+@functools.lru_cache
+def _attributes(rows: int, columns: int) -> dict[str, object]:
+    """What SciPy keeps for a matrix of this shape, besides its arrays."""
+    return {name: value for name, value in vars(no_entries(rows, columns)).items() if not isinstance(value, np.ndarray)}
 
 
 def positions(marked: Flags) -> Array:

@@ -56,22 +56,23 @@ def chunks(documents: Documents) -> Iterator[Chunk]:
 
     A missing text is an empty one. The chunks depend on the documents alone, never on the number of threads.
     """
+    if type(documents) is list:
+        return _from_python(iter(documents))
     if isinstance(documents, Shelf):
-        yield from documents.chunks
-        return
+        return iter(documents.chunks)
     if isinstance(documents, str | bytes) or not (isinstance(documents, Iterable) or hasattr(documents, "__len__")):
         raise TextnbError(f"expected a list of documents, not one {type(documents).__name__}; put it in a list")
     if columns := named_columns(documents):
-        blocks = _from_columns(columns)
-    elif (column := _as_arrow(documents)) is not None:
-        blocks = _from_arrow({PLAIN: column})
-    else:
-        blocks = _from_python(iter(documents))
-    for block in blocks:
-        for texts in block.values():
-            if len(texts.data) > MAX_TEXT_BYTES and texts.lengths().max() > MAX_TEXT_BYTES:
-                raise TextnbError("a text is longer than the limit of 1 GiB; split it")
-        yield block
+        return _from_columns(columns)
+    if (column := _as_arrow(documents)) is not None:
+        return _from_arrow({PLAIN: column})
+    return _from_python(iter(documents))
+
+
+def _within_limit(texts: Strings) -> Strings:
+    if len(texts.data) > MAX_TEXT_BYTES and texts.lengths().max() > MAX_TEXT_BYTES:
+        raise TextnbError("a text is longer than the limit of 1 GiB; split it")
+    return texts
 
 
 def _from_columns(columns: dict[str, Any]) -> Iterator[Chunk]:
@@ -99,12 +100,14 @@ def _as_arrow(column: Column) -> "pa.ChunkedArray | None":
 def _from_arrow(columns: dict[str, "pa.ChunkedArray"]) -> Iterator[Chunk]:
     import pyarrow as pa
 
+    done = 0
     for batch in pa.Table.from_arrays(list(columns.values()), list(columns)).to_batches():
         if not batch.num_rows:
             continue
         cost = sum(_offsets(column).astype(np.int64) for column in batch.columns)
         cost += _DOCUMENT_BYTES * np.arange(batch.num_rows + 1)
-        parts = max(1, round((cost[-1] - cost[0]) / _CHUNK_BYTES))
+        done += cost[-1] - cost[0]
+        parts = max(1, round((cost[-1] - cost[0]) / _chunk_bytes(done)))
         for start, end in pairwise(np.unique(np.searchsorted(cost, np.linspace(cost[0], cost[-1], parts + 1)))):
             yield {name: _strings(column[start:end]) for name, column in zip(columns, batch.columns, strict=True)}
 
@@ -124,22 +127,38 @@ def _strings(column: "pa.Array") -> Strings:
     texts = Strings.consecutive(np.concatenate([content, np.zeros(PADDING, np.uint8)]), offsets - offsets[0])
     if column.null_count:  # a null may have any bytes behind it
         valid = np.unpackbits(np.frombuffer(column.buffers()[0], np.uint8), bitorder="little")[column.offset :]
-        return texts._replace(ends=np.where(valid[: len(column)], texts.ends, texts.starts))
-    return texts
+        texts = texts._replace(ends=np.where(valid[: len(column)], texts.ends, texts.starts))
+    return _within_limit(texts)
 
 
 def _from_python(documents: Iterator[Any]) -> Iterator[Chunk]:
-    count = 32
-    while rows := list(islice(documents, count)):
-        if any(issubclass(kind, Mapping) for kind in set(map(type, rows))):
-            records = [_record(row) for row in rows]
-            names = dict.fromkeys(chain.from_iterable(records)) or {PLAIN: None}
-            chunk = {str(name): _encode([record.get(name) for record in records]) for name in names}
-        else:
-            chunk = {PLAIN: _encode(rows)}
-        yield chunk
+    count, done = 32, 0
+    rows = list(islice(documents, count))
+    while rows:
+        chunk = _chunk_of(rows)
+        if len(rows) < count:  # there are no more
+            yield chunk
+            return
         cost = sum(len(texts.data) for texts in chunk.values()) + _DOCUMENT_BYTES * len(rows)
-        count = max(1, min(64 * count, count * _CHUNK_BYTES // cost))
+        if 4 * cost >= _chunk_bytes(done) or done:  # a small first chunk is begun again, with more documents
+            yield chunk
+            rows, done = [], done + cost
+        count = max(1, min(64 * count, count * _chunk_bytes(done) // cost))
+        rows += islice(documents, count - len(rows))
+
+
+def _chunk_bytes(done: int) -> int:
+    """Chunks start small, so that even a small corpus has some for each thread."""
+    return min(_CHUNK_BYTES, max(_CHUNK_BYTES // 4, done // 4))
+
+
+def _chunk_of(rows: list[Any]) -> Chunk:
+    kinds = set(map(type, rows))
+    if kinds == {str} or not any(issubclass(kind, Mapping) for kind in kinds):
+        return {PLAIN: _encode(rows)}
+    records = [_record(row) for row in rows]
+    names = dict.fromkeys(chain.from_iterable(records)) or {PLAIN: None}
+    return {str(name): _encode([record.get(name) for record in records]) for name in names}
 
 
 def _record(row: object) -> Mapping[Any, Any]:
@@ -152,9 +171,10 @@ def _record(row: object) -> Mapping[Any, Any]:
 
 def _encode(texts: list[Any]) -> Strings:
     try:
-        return Strings.encode(texts)
+        encoded = Strings.encode(texts)
     except TypeError:
-        return Strings.encode(list(map(_text, texts)))
+        encoded = Strings.encode(list(map(_text, texts)))
+    return _within_limit(encoded)
 
 
 def _text(value: object) -> str:

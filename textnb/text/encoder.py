@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -57,14 +56,14 @@ class TextEncoder:
     def each(
         self, documents: Documents, known: Known, work: Callable[[Encoded], Result], *, most_rows: int, worded: bool
     ) -> Iterator[Result]:
-        stream = chunks(documents)
-        at_least_one = chain([next(stream, {PLAIN: Strings.encode([])})], stream)
-        parts = (part for chunk in at_least_one for part in _split(matched(chunk, known.fields), most_rows))
+        parts = _parts(documents, known.fields, most_rows)
         return in_order(lambda part: work(self.encode(part, known.vocabulary, worded=worded)), parts)
 
     def encode(self, chunk: Chunk, vocabulary: Vocabulary, *, worded: bool) -> Encoded:
+        if not worded:
+            return Encoded.of(self.extractor.known(chunk, vocabulary).matrix(len(vocabulary)))
         # A pair's bucket has no name, so its weight goes to the words that fell into it.
-        credited = self.extractor.credited(chunk) if worded and self.extractor.pairs else None
+        credited = self.extractor.credited(chunk) if self.extractor.pairs else None
         found = credited or self.extractor.extract(chunk, fingerprint=False)
         columns = vocabulary.columns_of(found.vocabulary)
         wording = TextWording(vocabulary, found.vocabulary, columns != UNKNOWN, credited, self.extractor.ngrams)
@@ -144,9 +143,18 @@ def _joined(group: list[Extracted], waiting: deque[Targets], width: int) -> tupl
     return encoded, Targets.joined([waiting.popleft() for _ in group])
 
 
-def _split(chunk: Chunk, most_rows: int) -> Iterator[Chunk]:
-    for start in range(0, max(size_of(chunk), 1), most_rows):
-        yield {name: texts.take(slice(start, start + most_rows)) for name, texts in chunk.items()}
+def _parts(documents: Documents, fields: set[str], most_rows: int) -> Iterator[Chunk]:
+    """At least one."""
+    chunk = None
+    for given in chunks(documents):
+        chunk = matched(given, fields)
+        if size_of(chunk) <= most_rows:
+            yield chunk
+            continue
+        for start in range(0, size_of(chunk), most_rows):
+            yield {name: texts.take(slice(start, start + most_rows)) for name, texts in chunk.items()}
+    if chunk is None:
+        yield matched({PLAIN: Strings.encode([])}, fields)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Documents to rows of feature counts.
 
-Each chunk is counted on a thread against a small vocabulary of its own, which stays in the processor's cache.
-Only its distinct features are then looked up in the model's.
+To be learnt, each chunk is counted on a thread against a small vocabulary of its own, and only its distinct features
+are then added to the model's. To be classified, it is counted against the model's, which threads can share.
 """
 
 import numbers
@@ -17,16 +17,19 @@ from textnb.support.threads import in_order
 from textnb.text.characters import FIRST_RULES
 from textnb.text.documents import PLAIN, Chunk, size_of
 from textnb.text.hashing import hashes
+from textnb.text.keys import Keys
 from textnb.text.likeness import likeness_keys, sketch
-from textnb.text.pieces import expand, pieces_of
 from textnb.text.rows import Joined, Rows
-from textnb.text.sequences import Occurrences, hashed_pairs, longer_ngrams, pair_names, sequence_hashes
+from textnb.text.sequences import Occurrences, longer_ngrams, pair_names, sequence_hashes
+from textnb.text.strings import Strings
 from textnb.text.table import StringTable
 from textnb.text.tokenizer import Cut, Tokenizer
 from textnb.text.user_words import UserWord
-from textnb.text.vocabulary import MAX_NGRAMS, Vocabulary
+from textnb.text.vocabulary import MAX_NGRAMS, Locate, Vocabulary
 
 TOKEN_OPTIONS = ("simplify", "user_words", "stop_words", "token_pattern", "tokenizer")
+_FEW_TOKENS = 100
+_MOST_EXPECTED = 1 << 18  # features of a chunk; its table grows if there are more
 
 
 class Extracted(NamedTuple):
@@ -45,6 +48,28 @@ class Credited(NamedTuple):
     vocabulary: Vocabulary
     occurrences: Joined
     owners: Array  # a piece's word; a bucket's exact pair; else the feature itself
+
+
+class _Field(NamedTuple):
+    """One field of a chunk. Where its only features are bare words, it needs no keys."""
+
+    parts: list[Joined]  # the occurrences of its keys, which start with the words, and then of n-grams by length
+    words: Occurrences  # by their places in `distinct`
+    distinct: Strings
+    keys: Keys | None = None
+    columns: Array = np.zeros(0, np.int32)  # of the keys
+
+    def named(self) -> Strings:
+        """The distinct words, each after the field's prefix."""
+        return self.keys.strings.take(slice(self.distinct.size)) if self.keys else self.distinct
+
+    def owners(self, locate: Locate, *, pairs: bool) -> list[Array]:
+        """Those of each part's occurrences."""
+        owners = [part.columns for part in self.parts]
+        if self.keys:
+            of_pairs = pair_names(self.parts[0].first_kind(), locate) if pairs else self.columns[:0]
+            owners[0] = self.keys.occurrences(self.keys.owners(self.columns, of_pairs)).columns
+        return owners
 
 
 @dataclass(frozen=True)
@@ -67,63 +92,61 @@ class Extractor:
 
     def extract(self, chunk: Chunk, *, fingerprint: bool = True, likeness: bool = False) -> Extracted:
         """Count a chunk's features, in a vocabulary of its own."""
-        return self._extract(chunk, fingerprint=fingerprint, likeness=likeness)[0]
+        vocabulary, fingerprints = Vocabulary(), np.zeros(size_of(chunk), np.uint64)
+        fields = self._fields(chunk, vocabulary.table, grow=True)
+        for field in fields if fingerprint else ():
+            fingerprints += sequence_hashes(field.words, hashes(field.named()))
+        keys = np.zeros((len(fingerprints), 0), np.uint32)
+        if likeness:
+            keys = likeness_keys([sketch(field.words, field.distinct) for field in fields])
+        return Extracted(Rows.of(_occurrences(fields), len(vocabulary)), vocabulary, fingerprints, keys)
 
     def credited(self, chunk: Chunk) -> Credited:
-        found, occurrences, owners = self._extract(chunk, credit=True)
-        return Credited(found.rows, found.vocabulary, occurrences, np.concatenate(owners))
-
-    def _extract(
-        self, chunk: Chunk, *, fingerprint: bool = False, likeness: bool = False, credit: bool = False
-    ) -> tuple[Extracted, Joined, list[Array]]:
-        """Also gives the occurrences of each field's features of each kind and, with `credit`, their owners."""
         vocabulary = Vocabulary()
-        parts: list[Occurrences] = []
-        owners, sketches, fingerprints = [], [], np.zeros(size_of(chunk), np.uint64)
-        for field in sorted(chunk):
-            tokens = self.tokenizer.cut(chunk[field])
-            # Words repeat, but most pairs do not.
-            table = StringTable(expected=tokens.strings.size if self.pairs else min(tokens.strings.size, 1 << 15))
-            words = numbered = Occurrences(table.add(tokens.strings), tokens.bounds)
-            distinct = named = table.strings()
-            prefix = b"" if field == PLAIN else f"{field}:".encode(errors="replace")
-            if len(chunk) == 1 and not prefix:
-                vocabulary = Vocabulary(table)
-            else:
-                named = distinct.prefixed(prefix)
-                words = Occurrences(vocabulary.table.add(named).take(numbered.columns), tokens.bounds)
-            if fingerprint:
-                fingerprints += sequence_hashes(numbered, hashes(named))
-            if likeness:
-                sketches.append(sketch(numbered, distinct))
-            for length in range(self.ngrams):
-                parts.append(longer_ngrams(parts[-1], words, vocabulary) if length else words)
-                owners.append(parts[-1].columns)
-            if self.pairs:
-                parts.append(hashed_pairs(numbered, hashes(named), vocabulary))
-                if credit:
-                    owners.append(pair_names(words, vocabulary))
-            if self.pieces:
-                pieces = pieces_of(distinct, prefix, vocabulary)
-                parts.append(expand(numbered, pieces))
-                if credit:
-                    owners.append(np.repeat(words.columns, np.diff(pieces.bounds)[numbered.columns]))
-        keys = likeness_keys(sketches) if likeness else np.zeros((len(fingerprints), 0), np.uint32)
-        occurrences = Joined.of(parts)
-        return Extracted(Rows.of(occurrences, len(vocabulary)), vocabulary, fingerprints, keys), occurrences, owners
+        fields = self._fields(chunk, vocabulary.table, grow=True)
+        owners = [part for field in fields for part in field.owners(vocabulary.table.add, pairs=self.pairs)]
+        occurrences = _occurrences(fields)
+        return Credited(Rows.of(occurrences, len(vocabulary)), vocabulary, occurrences, np.concatenate(owners))
 
     def known(self, chunk: Chunk, vocabulary: Vocabulary) -> Rows:
         """A chunk's rows in the columns of `vocabulary`, without the features that it lacks."""
-        found = self.extract(chunk, fingerprint=False)
-        return found.rows.renumbered(vocabulary.columns_of(found.vocabulary))
+        return Rows.of(_occurrences(self._fields(chunk, vocabulary.table, grow=False)), len(vocabulary))
+
+    def _fields(self, chunk: Chunk, table: StringTable, *, grow: bool) -> list[_Field]:
+        """Each field's features, in the columns of `table`."""
+        locate, fields = table.add if grow else table.find, []
+        for name in sorted(chunk):
+            tokens, bounds = self.tokenizer.cut(chunk[name])
+            if len(chunk) == 1 and name == PLAIN and not self.pairs and not self.pieces:  # the tokens are the keys
+                if grow:
+                    table.reserve(_distinct_words(tokens.size))
+                words = Occurrences(locate(tokens), bounds)
+                field = _Field([Joined.of(words)], words, table.strings())
+            else:
+                numbers, distinct = _numbered(tokens)
+                words = Occurrences(numbers, bounds)
+                prefix = b"" if name == PLAIN else f"{name}:".encode(errors="replace")
+                keys = Keys.of(words, distinct, prefix, pairs=self.pairs, pieces=self.pieces)
+                if grow:
+                    table.reserve(len(table) + min(keys.strings.size // 2, _MOST_EXPECTED))
+                columns = locate(keys.strings)
+                field = _Field([keys.occurrences(columns)], words, distinct, keys, columns)
+            for _ in range(1, self.ngrams):
+                shorter, single = field.parts[-1].first_kind(), field.parts[0].first_kind()
+                field.parts.append(Joined.of(longer_ngrams(shorter, single, locate)))
+            fields.append(field)
+        return fields
 
     def learn(
         self, chunks: Iterable[Chunk], vocabulary: Vocabulary, *, fingerprint: bool = True, likeness: bool = False
     ) -> Iterator[Extracted]:
         """Each chunk in the columns of `vocabulary`, which gains their features in the chunks' order."""
         for found in in_order(lambda chunk: self.extract(chunk, fingerprint=fingerprint, likeness=likeness), chunks):
-            rows = found.rows.renumbered(vocabulary.columns_of(found.vocabulary, grow=True))
-            yield found._replace(rows=rows, vocabulary=vocabulary)
+            if len(vocabulary):
+                found = found._replace(rows=found.rows.renumbered(vocabulary.columns_of(found.vocabulary, grow=True)))
+            else:
+                vocabulary.table = found.vocabulary.table
+            yield found._replace(vocabulary=vocabulary)
 
     def to_json(self) -> dict[str, Any]:
         tokenizer = self.tokenizer
@@ -150,4 +173,21 @@ class Extractor:
         user_words = tuple(UserWord(*entry).checked() for entry in saved["user_words"])
         stop_words, rules = tuple(saved["stop_words"]), saved.get("token_rules", FIRST_RULES)
         tokenizer = Tokenizer(saved["simplify"], user_words, stop_words, saved["token_pattern"], function, rules)
-        return cls(tokenizer, saved["ngrams"], saved["pieces"], saved["pairs"])
+        return cls(tokenizer, saved["ngrams"], bool(saved["pieces"]), bool(saved["pairs"]))
+
+
+def _occurrences(fields: list[_Field]) -> Joined:
+    return Joined.stack([part for field in fields for part in field.parts])
+
+
+def _numbered(tokens: Strings) -> tuple[Array, Strings]:
+    """Each token's place among the distinct words, and those. A few tokens are quicker to take as all distinct."""
+    if (count := len(tokens.starts)) <= _FEW_TOKENS:
+        return np.arange(count, dtype=np.int32), tokens
+    table = StringTable(expected=_distinct_words(count))
+    return table.add(tokens), table.strings()
+
+
+def _distinct_words(tokens: int) -> int:
+    """About as many as there may be, by Heaps' law."""
+    return min(tokens, int(40 * tokens**0.5))

@@ -12,7 +12,7 @@ def matched(chunk: Chunk, fields: Collection[str]) -> Chunk:
 
     A document may leave a field out. But if it has one that the model lacks as well, a column was probably renamed.
     """
-    if not fields or all(name in fields for name in chunk):
+    if not fields or all(map(fields.__contains__, chunk)):
         return chunk
     if len(chunk) == len(fields) == 1:
         return dict(zip(fields, chunk.values(), strict=True))

@@ -1,6 +1,6 @@
 """Normalising many texts at once."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -8,46 +8,38 @@ from numpy import uint64
 from textnb.support.arrays import Array, bounds_of
 from textnb.support.compiled import inlined, kernel
 from textnb.text.characters import IN_CONTEXT, KEEP, LATEST_RULES, character_tables, normalise
-from textnb.text.strings import PADDING, Strings, character_at, read8, write8
+from textnb.text.strings import HIGH_BITS, PADDING, Strings, character_at, read8, write8
 from textnb.text.table import StringTable
 
-_HIGH_BITS = uint64(0x8080808080808080)
+# The text that has it, where it lies in the given bytes, and where it belongs in the folded ones.
+_CLUSTER = np.dtype([("text", "i8"), ("start", "i8"), ("end", "i8"), ("gap", "i8")])
 # Added to ASCII bytes, these set the high bit of those from "A" on, and of those past "Z".
 _FROM_A = uint64(0x0101010101010101 * (0x80 - ord("A")))
 _PAST_Z = uint64(0x0101010101010101 * (0x7F - ord("Z")))
 
 
-def highest_byte(texts: Strings) -> int:
-    return int(texts.data[texts.starts.min() : texts.ends.max()].max(initial=0)) if texts.size else 0
-
-
-class _Clusters(NamedTuple):
-    """Characters that act on each other, such as a letter and its accents. Folding leaves gaps for them."""
-
-    strings: Strings
-    gaps: Array  # where each belongs in the folded bytes
-    bounds: Array  # text i has those from `bounds[i]` to `bounds[i + 1]`
-
-
 def fold(texts: Strings, rules: int = LATEST_RULES) -> Strings:
-    """Each text as `normalise` gives it. Only the distinct clusters go through that."""
-    ascii_only, size = highest_byte(texts) < 0x80, texts.byte_count()
+    """Each text as `normalise` gives it. Only the distinct clusters go through that.
+
+    A cluster is of characters that act on each other, such as a letter and its accents. The kernel leaves a gap for it.
+    """
+    size, _, ascii_only = texts.measured()
     data, bounds = np.empty(2 * size + 2 * PADDING, np.uint8), np.zeros(texts.size + 1, np.int64)
-    starts, ends, gaps = np.empty((3, 0 if ascii_only else size // 2), np.int64)
-    clusters = _Clusters(Strings(texts.data, starts, ends), gaps, np.zeros_like(bounds))
-    _fold(texts, character_tables(ascii_only=ascii_only).folds, data, bounds, clusters)
-    return _filled_in(data, bounds, clusters, rules) if clusters.bounds[-1] else Strings.consecutive(data, bounds)
+    clusters = np.empty(0 if ascii_only else size // 2, _CLUSTER)
+    count = _fold(*texts, character_tables(ascii_only=ascii_only).folds, data, bounds, clusters)
+    return _filled_in(texts, data, bounds, clusters[:count], rules) if count else Strings.consecutive(data, bounds)
 
 
-def _filled_in(data: Array, bounds: Array, clusters: _Clusters, rules: int) -> Strings:
-    count, size, table = clusters.bounds[-1], bounds[-1], StringTable()
-    numbers = table.add(clusters.strings.take(slice(count)))
+def _filled_in(texts: Strings, data: Array, bounds: Array, clusters: Array, rules: int) -> Strings:
+    count, size, table = len(clusters), bounds[-1], StringTable()
+    numbers = table.add(Strings(texts.data, clusters["start"].copy(), clusters["end"].copy()))
     fillings = Strings.encode([normalise(cluster, rules) for cluster in table.strings().decode()]).take(numbers)
     starts, ends = np.empty((2, 2 * count + 1), np.int64)
-    starts[0], starts[1::2], starts[2::2] = 0, fillings.starts + size, clusters.gaps[:count]
-    ends[:-1:2], ends[1::2], ends[-1] = clusters.gaps[:count], fillings.ends + size, size
+    starts[0], starts[1::2], starts[2::2] = 0, fillings.starts + size, clusters["gap"]
+    ends[:-1:2], ends[1::2], ends[-1] = clusters["gap"], fillings.ends + size, size
     joined = Strings(np.concatenate([data[:size], fillings.data]), starts, ends).prefixed(b"")
-    return Strings.consecutive(joined.data, bounds + bounds_of(fillings.lengths())[clusters.bounds])
+    firsts = np.searchsorted(clusters["text"], np.arange(len(bounds)))
+    return Strings.consecutive(joined.data, bounds + bounds_of(fillings.lengths())[firsts])
 
 
 @inlined
@@ -58,29 +50,32 @@ def _stands_alone(rule: Any) -> bool:
 
 
 @kernel
-def _fold(texts: Strings, folds: Array, data: Array, bounds: Array, clusters: _Clusters) -> None:
-    """A replacement has at most four bytes, and one for ASCII, so a text at most doubles. A cluster has two or more."""
+def _fold(text: Array, starts: Array, ends: Array, folds: Array, data: Array, bounds: Array, clusters: Array) -> int:
+    """Returns the number of clusters, each of which has two bytes or more.
+
+    A replacement has at most four bytes, and one for ASCII, so a text at most doubles.
+    """
     filled = count = 0
-    for index in range(len(texts.starts)):
-        position, end = texts.starts[index], texts.ends[index]
+    for index in range(len(starts)):
+        position, end = starts[index], ends[index]
         base, base_filled, last_combining = position, filled, 0  # the last character that stood alone
         while position < end:
-            block = read8(texts.data, position)
-            if block & _HIGH_BITS == 0:
-                capitals = (block + _FROM_A) & ~(block + _PAST_Z) & _HIGH_BITS
+            block = read8(text, position)
+            if block & HIGH_BITS == 0:
+                capitals = (block + _FROM_A) & ~(block + _PAST_Z) & HIGH_BITS
                 write8(data, filled, block | capitals >> uint64(2))
                 filled += min(8, end - position)
                 position += 8
                 base, base_filled, last_combining = position - 1, filled - 1, 0
                 continue
-            point, length = character_at(texts.data, position)
+            point, length = character_at(text, position)
             rule = folds[uint64(point)]
             if rule.action == IN_CONTEXT or 0 < rule.combining < last_combining:
                 while position < end and not _stands_alone(folds[uint64(point)]):
                     position += length
-                    point, length = character_at(texts.data, position if position < end else base)
-                clusters.strings.starts[count], clusters.strings.ends[count] = base, position
-                clusters.gaps[count] = filled = base_filled
+                    point, length = character_at(text, position if position < end else base)
+                cluster, filled = clusters[count], base_filled
+                cluster.text, cluster.start, cluster.end, cluster.gap = index, base, position, filled
                 count += 1
                 continue
             if _stands_alone(rule):
@@ -91,4 +86,5 @@ def _fold(texts: Strings, folds: Array, data: Array, bounds: Array, clusters: _C
             position += length
             if kept or rule.length:  # a dropped character keeps no marks apart
                 last_combining = rule.combining
-        bounds[index + 1], clusters.bounds[index + 1] = filled, count
+        bounds[index + 1] = filled
+    return count

@@ -5,7 +5,7 @@ from numpy import uint64
 
 from textnb.support.arrays import Array
 from textnb.support.compiled import inlined, kernel
-from textnb.text.strings import Strings, read8
+from textnb.text.strings import Strings, read8, read_last
 
 # Fingerprints and pair buckets in saved models depend on this number.
 STABLE_SEED = uint64(0x9E3779B97F4A7C15)
@@ -26,14 +26,16 @@ def hashes(strings: Strings, seed: uint64 = STABLE_SEED) -> Array:
     return found
 
 
+@inlined
+def hash_of(data: Array, start: int, end: int, seed: uint64) -> uint64:
+    state = uint64(0)
+    while end - start > 8:
+        state = scramble(state ^ read8(data, start), seed)
+        start += 8
+    return scramble(state ^ read_last(data, start, end), seed)
+
+
 @kernel
 def _hash_each(strings: Strings, seed: uint64, found: Array) -> None:
     for index in range(len(found)):
-        start, end = strings.starts[index], strings.ends[index]
-        state = uint64(0)
-        while end - start > 8:
-            state = scramble(state ^ read8(strings.data, start), seed)
-            start += 8
-        half = uint64(4 * (end - start))  # shifting by 64 at once is undefined
-        last = read8(strings.data, start) & (uint64(1) << half << half) - uint64(1)
-        found[index] = scramble(state ^ last, seed)
+        found[index] = hash_of(strings.data, strings.starts[index], strings.ends[index], seed)

@@ -14,7 +14,6 @@ from numpy import uint64
 from textnb.support.arrays import Array
 from textnb.support.compiled import inlined, kernel
 from textnb.text.characters import SINGLE, character_tables
-from textnb.text.folding import highest_byte
 from textnb.text.hashing import STABLE_SEED, hashes, scramble
 from textnb.text.sequences import Occurrences
 from textnb.text.strings import Strings, character_at
@@ -38,7 +37,8 @@ def sketch(words: Occurrences, distinct: Strings) -> Sketch:
     """`distinct` has the word of each column. Punctuation, reply marks and whatever holds a digit do not count."""
     word_hashes = hashes(distinct)
     word_hashes[np.isin(word_hashes, hashes(_REPLY_MARKS))] = 0
-    _clear_signs(distinct, character_tables(ascii_only=highest_byte(distinct) < 0x80).kinds, word_hashes)
+    _, _, ascii_only = distinct.measured()
+    _clear_signs(distinct, character_tables(ascii_only=ascii_only).kinds, word_hashes)
     lengths = np.diff(words.bounds)
     found = Sketch(np.zeros((len(lengths), KEYS), uint64), lengths)
     _sketch(words, word_hashes, np.zeros(lengths.max(initial=0) + 1, uint64), np.empty(_RUNS_SAMPLED, uint64), found)

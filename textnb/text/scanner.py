@@ -9,7 +9,6 @@ from numpy import uint64
 from textnb.support.arrays import Array, Flags
 from textnb.support.compiled import inlined, kernel, signed
 from textnb.text.characters import GAP, HAN, SINGLE, UNSPACED, WORD, character_tables
-from textnb.text.folding import highest_byte
 from textnb.text.lexicon import NO_LEXICON
 from textnb.text.segmenter import STEP, Lexicon, segment
 from textnb.text.strings import PADDING, Strings, append, character_at
@@ -27,15 +26,14 @@ class Tokens(NamedTuple):
 
 def scan(texts: Strings, whole: Flags, load_lexicon: Callable[[], Lexicon]) -> Tokens:
     """Cut texts into tokens. A text marked `whole` is one token. The lexicon is loaded only for Han text."""
-    kinds = character_tables(ascii_only=highest_byte(texts) < 0x80).kinds
-    lengths = texts.lengths()
-    size = int(lengths.sum())
+    size, longest, ascii_only = texts.measured()
+    kinds = character_tables(ascii_only=ascii_only).kinds
     data, starts = np.empty(2 * size + PADDING, np.uint8), np.empty(size + 1, np.int64)
-    run = np.empty(int(lengths.max(initial=0)) // _HAN_BYTES + 1, STEP)
+    run = np.empty(longest // _HAN_BYTES + 1, STEP)
     bounds = np.zeros(texts.size + 1, np.int64)
-    count = _scan(texts, whole, kinds, NO_LEXICON, run, data, starts, bounds)
+    count = _scan(*texts, whole, kinds, NO_LEXICON, run, data, starts, bounds)
     if count == _NEEDS_LEXICON:
-        count = _scan(texts, whole, kinds, load_lexicon(), run, data, starts, bounds)
+        count = _scan(*texts, whole, kinds, load_lexicon(), run, data, starts, bounds)
     return Tokens(Strings.consecutive(data, starts[: count + 1]), bounds)
 
 
@@ -50,7 +48,9 @@ def _kind_at(text: Array, position: int, end: int, kinds: Array) -> tuple[int, i
 
 @kernel
 def _scan(
-    texts: Strings,
+    text: Array,
+    text_starts: Array,
+    text_ends: Array,
     whole: Flags,
     kinds: Array,
     lexicon: Lexicon,
@@ -63,10 +63,9 @@ def _scan(
 
     No token is empty, and no character is in more than two. `run` holds the longest text's Han characters.
     """
-    text = texts.data
     count = filled = 0
     for index in range(len(whole)):
-        position, end = texts.starts[index], texts.ends[index]
+        position, end = text_starts[index], text_ends[index]
         if whole[index]:
             starts[count] = filled
             count, filled, position = count + 1, append(text, position, end, data, filled), end

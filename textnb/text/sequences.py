@@ -6,14 +6,14 @@ import numpy as np
 from numpy import uint64
 
 from textnb.support.arrays import Array, bounds_of
-from textnb.support.compiled import kernel
+from textnb.support.compiled import inlined, kernel
 from textnb.text.hashing import STABLE_SEED, scramble
 from textnb.text.strings import Strings
-from textnb.text.vocabulary import PAIR, Vocabulary, ngram_key
+from textnb.text.vocabulary import PAIR, Locate, ngram_key
 
 # Pairs grow without end. Sharing buckets by content bounds them, yet counts still add and subtract exactly.
 PAIR_BUCKET_BITS = 22
-_EDGE = uint64(1)  # the hash of what comes before a text's first word and after its last
+EDGE = uint64(1)  # the hash of what comes before a text's first word and after its last
 
 
 class Occurrences(NamedTuple):
@@ -23,37 +23,28 @@ class Occurrences(NamedTuple):
     bounds: Array
 
 
-def _room_for(lengths: Array) -> tuple[Array, Array]:
-    """Bounds and an array of keys for so many features in each text."""
-    bounds = bounds_of(lengths)
-    return bounds, np.empty(bounds[-1] + 1, np.int64)
-
-
-def longer_ngrams(shorter: Occurrences, words: Occurrences, vocabulary: Vocabulary) -> Occurrences:
+def longer_ngrams(shorter: Occurrences, words: Occurrences, locate: Locate) -> Occurrences:
     """The n-grams that are one word longer than `shorter`."""
-    bounds, keys = _room_for(np.maximum(shorter.bounds[1:] - shorter.bounds[:-1] - 1, 0))
+    bounds = bounds_of(np.maximum(shorter.bounds[1:] - shorter.bounds[:-1] - 1, 0))
+    keys = np.empty(bounds[-1] + 1, np.int64)
     _ngram_keys(shorter, words, bounds, keys)
-    return Occurrences(vocabulary.table.add(Strings.of_keys(keys)), bounds)
+    return Occurrences(locate(Strings.of_keys(keys)), bounds)
 
 
-def hashed_pairs(words: Occurrences, word_hashes: Array, vocabulary: Vocabulary) -> Occurrences:
-    """The bucket of each word with the next, and of the first and last with the text's ends.
-
-    `word_hashes` is indexed by the words' columns.
-    """
-    lengths = words.bounds[1:] - words.bounds[:-1]
-    bounds, keys = _room_for(lengths + (lengths > 0))
-    _pair_keys(words, word_hashes, bounds, keys)
-    return Occurrences(vocabulary.table.add(Strings.of_keys(keys)), bounds)
+@inlined
+def pair_key(first: np.uint64, second: np.uint64) -> np.uint64:
+    """The eight bytes that name the bucket of two words, from their hashes."""
+    bucket = scramble(first * STABLE_SEED + second, STABLE_SEED) >> uint64(64 - PAIR_BUCKET_BITS)
+    return uint64(PAIR) | bucket << uint64(8)
 
 
-def pair_names(words: Occurrences, vocabulary: Vocabulary) -> Array:
-    """A readable feature for each of `hashed_pairs`: the exact pair or, at a text's end, the word."""
+def pair_names(words: Occurrences, locate: Locate) -> Array:
+    """A readable feature for each of the texts' hashed pairs: the exact pair or, at a text's end, the word."""
     lengths = np.diff(words.bounds)
     firsts, lasts = words.bounds[:-1][lengths > 0], words.bounds[1:][lengths > 0] - 1
     with_previous, is_first = words.columns.copy(), np.zeros(len(words.columns), np.bool_)
     is_first[firsts] = True
-    with_previous[~is_first] = longer_ngrams(words, words, vocabulary).columns
+    with_previous[~is_first] = longer_ngrams(words, words, locate).columns
     return np.insert(with_previous, lasts + 1, words.columns[lasts])
 
 
@@ -72,17 +63,6 @@ def _ngram_keys(shorter: Occurrences, words: Occurrences, bounds: Array, keys: A
         for index in range(count):
             beginning, last = shorter.columns[beginnings + index], words.columns[lasts + index]
             keys[bounds[text] + index] = ngram_key(np.int64(beginning), np.int64(last))
-
-
-@kernel
-def _pair_keys(words: Occurrences, word_hashes: Array, bounds: Array, keys: Array) -> None:
-    for text in range(len(bounds) - 1):
-        second = _EDGE
-        for index in range(bounds[text + 1] - bounds[text]):
-            position, first = words.bounds[text] + index, second
-            second = word_hashes[words.columns[position]] if position < words.bounds[text + 1] else _EDGE
-            bucket = scramble(first * STABLE_SEED + second, STABLE_SEED) >> uint64(64 - PAIR_BUCKET_BITS)
-            keys[bounds[text] + index] = PAIR | np.int64(bucket) << 8
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Many strings in one UTF-8 buffer, so that no token becomes a Python object."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from textnb.support.arrays import Array, bounds_of
 from textnb.support.compiled import inlined, kernel, signed
 
 PADDING = 8
+HIGH_BITS = uint64(0x8080808080808080)  # which no byte of ASCII has
 
 
 class Strings(NamedTuple):
@@ -30,7 +32,7 @@ class Strings(NamedTuple):
             encoded = list(map(str.encode, texts))
         except UnicodeEncodeError:  # half of a surrogate pair, which tokenizing takes for a gap
             encoded = [str.encode(text, "utf-8", "surrogatepass") for text in texts]
-        bounds = bounds_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
+        bounds = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
         encoded.append(bytes(PADDING))
         return cls.consecutive(np.frombuffer(bytearray().join(encoded), np.uint8), bounds)
 
@@ -49,6 +51,10 @@ class Strings(NamedTuple):
 
     def byte_count(self) -> int:
         return int(self.lengths().sum())
+
+    def measured(self) -> tuple[int, int, bool]:
+        """The bytes of all the strings and of the longest, and whether they are all ASCII."""
+        return _measure(*self)
 
     def take(self, which: Array | list[int] | slice) -> "Strings":
         return Strings(self.data, self.starts[which], self.ends[which])
@@ -83,6 +89,13 @@ def read8(data: Array, start: int) -> uint64:
 
 
 @inlined
+def read_last(data: Array, start: int, end: int) -> uint64:
+    """Up to eight bytes, with zeros from `end` on."""
+    half = uint64(4 * (end - start))  # shifting by 64 at once is undefined
+    return read8(data, start) & (uint64(1) << half << half) - uint64(1)
+
+
+@inlined
 def write8(data: Array, start: int, block: uint64) -> None:
     for byte in range(8):
         data[uint64(start) + uint64(byte)] = uint64(block) >> uint64(8 * byte)
@@ -108,6 +121,19 @@ def character_at(data: Array, start: int) -> tuple[int, int]:
     if block & 0x10 == 0:
         return (block & 0x0F) << 12 | second << 6 | third, 3
     return (block & 0x07) << 18 | second << 12 | third << 6 | block >> 24 & 0x3F, 4
+
+
+@kernel
+def _measure(data: Array, starts: Array, ends: Array) -> tuple[int, int, bool]:
+    total, longest, bits = 0, 0, uint64(0)
+    for index in range(len(starts)):
+        start, end = starts[index], ends[index]
+        total, longest = total + end - start, max(longest, end - start)
+        while end - start > 8:
+            bits |= read8(data, start)
+            start += 8
+        bits |= read_last(data, start, end)
+    return total, longest, bits & HIGH_BITS == 0
 
 
 @kernel

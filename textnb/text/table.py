@@ -8,7 +8,7 @@ from numpy import uint64
 
 from textnb.support.arrays import Array
 from textnb.support.compiled import inlined, kernel, prefetch
-from textnb.text.hashing import hashes
+from textnb.text.hashing import hash_of
 from textnb.text.strings import PADDING, Strings, append, read8
 
 UNKNOWN = -1
@@ -53,22 +53,31 @@ class StringTable:
     def find(self, strings: Strings) -> Array:
         """The number of each string, or UNKNOWN."""
         numbers = np.empty(strings.size, np.int32)
-        self._probe(strings, hashes(strings, _SEED), numbers, grow=False)
+        self._probe(strings, 0, numbers, grow=False)
         return numbers
 
     def add(self, strings: Strings) -> Array:
         """The number of each string, which is new if the string is."""
-        numbers, hashed, done = np.empty(strings.size, np.int32), hashes(strings, _SEED), 0
+        numbers, done = np.empty(strings.size, np.int32), 0
         while True:
-            rest = strings.take(slice(done, None))
-            added, self._size = self._probe(rest, hashed[done:], numbers[done:], grow=True)
-            done += added
-            if done == strings.size:
+            done, self._size = self._probe(strings, done, numbers, grow=True)
+            if done == len(numbers):
                 return numbers
             self._make_room(strings.ends[done] - strings.starts[done])
 
-    def _probe(self, strings: Strings, hashed: Array, numbers: Array, *, grow: bool) -> tuple[int, int]:
-        return _probe(self._slots, self._data, self._bounds, self._size, strings, hashed, grow, numbers)
+    def reserve(self, room: int) -> None:
+        """Make room for so many strings in all, which is quicker than growing to it."""
+        if room < len(self._bounds):
+            return
+        slots, bounds = self._slots, self._bounds[: self._size + 1]
+        self._allocate(room)
+        self._bounds[: len(bounds)] = bounds
+        _move(slots, self._slots)
+        self._reserve_bytes(8 * room)
+
+    def _probe(self, strings: Strings, first: int, numbers: Array, *, grow: bool) -> tuple[int, int]:
+        hashed = np.empty(2 * _LOOK_AHEAD, uint64)
+        return _probe(self._slots, self._data, self._bounds, self._size, *strings, first, _SEED, hashed, grow, numbers)
 
     def _allocate(self, room: int) -> None:
         # Collisions cost more than space while the table fits the processor's cache, and less afterwards.
@@ -80,15 +89,17 @@ class StringTable:
         self._bounds[0] = 0
 
     def _make_room(self, length: int) -> None:
-        kept = self.strings()
-        filled = self._bounds[self._size]
-        if filled + length + PADDING > len(self._data):
-            self._data = np.empty(2 * (filled + length) + PADDING, np.uint8)
-            self._data[:filled] = kept.data[:filled]
+        """For one more string, of this length."""
+        if (needed := self._bounds[self._size] + length) + PADDING > len(self._data):
+            self._reserve_bytes(2 * needed)
         if self._size + 1 == len(self._bounds):
-            self._allocate(self._size * 19 // 10 + 1)
-            self._data, self._size = np.empty_like(self._data), 0
-            self.add(kept)
+            self.reserve(self._size * 19 // 10 + 1)
+
+    def _reserve_bytes(self, room: int) -> None:
+        if room + PADDING > len(self._data):
+            kept = self._data[: self._bounds[self._size]]
+            self._data = np.empty(room + PADDING, np.uint8)
+            self._data[: len(kept)] = kept
 
 
 @inlined
@@ -101,29 +112,50 @@ def _same_bytes(first: Array, first_start: int, second: Array, second_start: int
 
 
 @kernel
+def _move(old: Array, new: Array) -> None:
+    """`new` is empty, and has more slots than `old` has strings."""
+    mask = uint64(len(new) - 1)
+    for slot in old:
+        if slot.successor:
+            place = slot.hash & mask
+            while new[place].successor:
+                place = (place + uint64(1)) & mask
+            new[place] = slot
+
+
+@kernel
 def _probe(
     slots: Array,
     data: Array,
     bounds: Array,
     size: int,
-    strings: Strings,
+    text: Array,
+    starts: Array,
+    ends: Array,
+    first: int,
+    seed: np.uint64,
     hashed: Array,
     grow: bool,
     numbers: Array,
 ) -> tuple[int, int]:
-    """Stops before a string that `data` or `bounds` has no room for; returns how many it did, and the new size.
+    """Number the strings from `first`, until `data` or `bounds` has no room. Returns how far it got, and the new size.
 
-    `bounds` is shorter than `slots`, so a free slot always ends the search.
+    `hashed` is a ring of the hashes ahead. `bounds` is shorter than `slots`, so a free slot always ends the search.
     """
-    mask = uint64(len(slots) - 1)
-    for index in range(len(numbers)):
-        prefetch(slots, hashed[uint64(min(index + _LOOK_AHEAD, len(numbers) - 1))] & mask)
-        start, length = strings.starts[index], strings.ends[index] - strings.starts[index]
-        place = hashed[index] & mask
+    mask, ring = uint64(len(slots) - 1), uint64(2 * _LOOK_AHEAD - 1)
+    for index in range(first - _LOOK_AHEAD, len(numbers)):
+        if index + _LOOK_AHEAD < len(numbers):
+            ahead = uint64(index + _LOOK_AHEAD)
+            hashed[ahead & ring] = hash_of(text, starts[ahead], ends[ahead], seed)
+            prefetch(slots, hashed[ahead & ring] & mask)
+        if index < first:
+            continue
+        start, wanted = starts[uint64(index)], hashed[uint64(index) & ring]
+        length, place = ends[uint64(index)] - start, wanted & mask
         while slots[place].successor:
             slot = slots[place]
-            if (slot.hash == hashed[index]) & (slot.length == length) and (
-                length <= 8 or _same_bytes(data, bounds[slot.successor - 1], strings.data, start, length)
+            if (slot.hash == wanted) & (slot.length == length) and (
+                length <= 8 or _same_bytes(data, bounds[slot.successor - 1], text, start, length)
             ):
                 break
             place = (place + uint64(1)) & mask
@@ -131,8 +163,8 @@ def _probe(
         if grow and not slot.successor:
             if size + 1 == len(bounds) or bounds[size] + length + PADDING > len(data):
                 return index, size
-            bounds[size + 1] = append(strings.data, start, start + length, data, bounds[size])
+            bounds[size + 1] = append(text, start, start + length, data, bounds[size])
             size += 1
-            slot.hash, slot.length, slot.successor = hashed[index], length, size
-        numbers[index] = slot.successor - 1
+            slot.hash, slot.length, slot.successor = wanted, length, size
+        numbers[uint64(index)] = slot.successor - 1
     return len(numbers), size

@@ -3,8 +3,8 @@
 A feature is kept as a string whose first byte gives its kind. UTF-8 never uses the bytes that mark the others.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ WORD = 0  # its UTF-8, after any field prefix
 PAIR = 0xFD  # then the bucket of two adjacent words
 PIECE = 0xFE  # then the UTF-8 of part of a word
 NGRAM = 0xFF  # then the columns of all its words but the last, and of the last
+
+Locate: TypeAlias = Callable[[Strings], Array]  # from features' keys to their columns: a table's `add` or `find`
 
 MAX_NGRAMS = 10
 _COLUMN_BITS = 28

@@ -16,7 +16,7 @@ from textnb.models.blend.members import WORDS
 from textnb.models.blend.mixture import Mixture, fitted_mixture
 from textnb.models.blend.sample import Budget, Sample
 from textnb.models.blend.scoresheet import Rows, Scoresheet, scored_rows
-from textnb.models.blend.scoring import best_views, plain_weights, scaled, summed
+from textnb.models.blend.scoring import Scaling, best_views, plain_weights, summed
 from textnb.models.outcomes import Outcomes
 from textnb.models.probability import log_normalised
 from textnb.support.arrays import Array, Flags, Floats
@@ -109,6 +109,6 @@ class Crossfit(NamedTuple):
             sums = summed(weights, words)
             if self.svm_sums is not None:
                 sums += mixture.svm_share * self.svm_sums[rows[block]]
-            logs = log_normalised(scaled(sums, words, rest, mixture, labels).scores + prior_shift)
+            logs = log_normalised(Scaling.of(rest, mixture, labels, prior_shift).applied(sums, words).scores)
             outcomes.append(Outcomes.of(labels, logs, Targets.of(labels, fold.codes[block])))
         return Outcomes.joined(outcomes), best_views(matrix, rest.views) != WORDS

@@ -7,7 +7,7 @@ import numpy as np
 
 from textnb.labels import Labels
 from textnb.models.blend.members import MEMBERS, VIEWS
-from textnb.models.blend.regression import Contests, fitted_temper, softmax_regression, tempering
+from textnb.models.blend.regression import Contests, fitted_temper, softmax_regression
 from textnb.support.arrays import Array, Floats
 
 # What stands in when the documents are too few to choose: the multinomial member and its focused form, alike.
@@ -28,9 +28,6 @@ class Mixture(NamedTuple):
 
     def label_biases(self, labels: Labels) -> Floats:
         return np.array([self.biases.get(name, 0.0) for name in labels.names])
-
-    def factors(self, logits: Floats) -> Floats:
-        return tempering(logits.max(axis=1) - logits.mean(axis=1), self.temper)
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {"shares": self.shares.tolist()}

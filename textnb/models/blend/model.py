@@ -17,7 +17,16 @@ from textnb.models.blend.history import History
 from textnb.models.blend.refit import refitted
 from textnb.models.blend.regression import fitted_temper, tempering
 from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
-from textnb.models.blend.scoring import Scaled, best_views, learnt_log_priors, plain_weights, scaled, summed, views_of
+from textnb.models.blend.scoring import (
+    Demand,
+    Scaled,
+    Scaling,
+    best_views,
+    learnt_log_priors,
+    plain_weights,
+    summed,
+    views_of,
+)
 from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
 from textnb.models.folds import NOT_JUDGED, Folds
 from textnb.models.memory import Memory, Tally
@@ -33,8 +42,6 @@ from textnb.support.threads import cached
 _LEAST_TO_CALIBRATE = 100
 _MOST_LONE_LABELS = 1_000
 _MOST_PICKED = 0.1
-# Weights are derived for just the features at hand while the model has this many times as many cells.
-FEW_FEATURES = 100
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,7 +107,7 @@ class BlendModel(Model):
         return self._with_temper(temper, Calibration.of(found, np.zeros(len(fair), np.bool_), self.labels))
 
     def scores(self, encoded: Encoded) -> Floats:
-        return self._scaled(encoded.words).scores + self._prior_shift
+        return self._scaled(encoded.words).scores
 
     def unsure(self, encoded: Encoded, scores: Floats) -> Flags:
         """Marks the documents with no known word."""
@@ -113,7 +120,7 @@ class BlendModel(Model):
         if words.nnz:
             for_label, for_other = (table.cells[rows.indices, side[documents]] for side in (labels, against))
             weights = np.subtract(for_label, for_other, dtype=np.float64) * found.per_feature[documents]
-        priors = found.priors + self._prior_shift
+        priors = self._scaling.priors(found)
         terms = Terms(documents, words.indices, words.data, weights)
         return Odds(odds(priors[everyone, labels], priors[everyone, against]), terms)
 
@@ -175,7 +182,7 @@ class BlendModel(Model):
         if not len((calibration := model.calibration).right):
             return model
         if len(others):
-            logs = log_normalised(model._scaled(others.matrix).scores + model._prior_shift)
+            logs = log_normalised(model._scaled(others.matrix).scores)
             found = Outcomes.of(self.labels, logs, Targets.of(others.labels, others.codes))
             unsure = best_views(others.matrix, self._counts.views) != members.WORDS
             calibration = Calibration.joined([calibration, Calibration.of(found, unsure, self.labels)])
@@ -243,7 +250,11 @@ class BlendModel(Model):
 
     def _scaled(self, words: Matrix) -> Scaled:
         weights, rows = self._weights_for(words)
-        return scaled(summed(weights, rows), words, self._table, self._fit.mixture, self.labels)
+        return self._scaling.applied(summed(weights, rows), words)
+
+    @cached
+    def _scaling(self) -> Scaling:
+        return Scaling.of(self._table, self._fit.mixture, self.labels, self._prior_shift)
 
     @cached
     def _suiting(self) -> Fit | None:
@@ -269,12 +280,16 @@ class BlendModel(Model):
         return self.log_priors - learnt_log_priors(self._counts)
 
     @cached
+    def _demand(self) -> Demand:
+        return Demand(self.memory.counts.cells.nnz)
+
+    @cached
     def _all_weights(self) -> Weights:
         return plain_weights(self._table.blended(self._fit.mixture)).padded()
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weights, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""
-        if "_all_weights" in vars(self) or matrix.nnz * FEW_FEATURES > self.memory.counts.cells.nnz:
+        if self._demand.warrants_all(matrix):
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
         return plain_weights(table.blended(self._fit.mixture)), rows

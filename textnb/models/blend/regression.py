@@ -5,7 +5,7 @@ Importing SciPy's optimisers would take longer than all the fits of a small corp
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy import float32
@@ -118,13 +118,12 @@ def _covary(
                 within[code, codes[document, other]] -= expected * chances[other]
 
 
-def tempering(leads: Array, temper: tuple[float, float]) -> Floats:
+def tempering(leads: Any, temper: tuple[float, float]) -> Any:
     """A factor for each document's logits: exp(scale) × (1 + the best label's lead over the mean) ** taper.
 
     Evidence is never independent, so a long lead is worth less than it seems. A taper above -1 keeps the order.
     """
-    factors: Floats = np.exp(temper[0] + temper[1] * np.log1p(np.maximum(leads, 0)))
-    return factors
+    return np.exp(temper[0] + temper[1] * np.log1p(np.maximum(leads, 0)))
 
 
 def fitted_temper(logits: Array, crowds: Array, weights: Floats) -> tuple[float, float]:

@@ -13,9 +13,9 @@ from textnb.models.blend import members as views
 from textnb.models.blend.crossfit import FOLDS, QUICK_BUDGET
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import Calibration
-from textnb.models.blend.model import FEW_FEATURES, calibration_sample, to_calibrate_on
+from textnb.models.blend.model import calibration_sample, to_calibrate_on
 from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
-from textnb.models.blend.scoring import best_views, length_factors, plain_weights, summed, views_of
+from textnb.models.blend.scoring import Demand, best_views, length_factors, plain_weights, summed, views_of
 from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
 from textnb.models.folds import Folds
 from textnb.models.memory import Memory, Tally
@@ -221,6 +221,10 @@ class BlendAgainstRest(AgainstRest):
         return Excerpt.of(self.memory.counts, views_of(self.memory.vocabulary))
 
     @cached
+    def _demand(self) -> Demand:
+        return Demand(self.memory.counts.cells.nnz)
+
+    @cached
     def _all_weights(self) -> Weighed:
         return Weighed.of(self._table, self._scale)
 
@@ -231,7 +235,7 @@ class BlendAgainstRest(AgainstRest):
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weighed, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""
-        if "_all_weights" in vars(self) or matrix.nnz * FEW_FEATURES > self.memory.counts.cells.nnz:
+        if self._demand.warrants_all(matrix):
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
         return Weighed.of(table, self._scale), rows
