@@ -34,8 +34,20 @@ def test_softmax_regression_reaches_the_least_loss(problem):
     codes = truth_first(truth)
     by_member = scores[np.arange(len(truth)), codes].transpose(2, 0, 1)
     contests = Contests(by_member, offset[codes], codes, np.ones(codes.shape), weights)
-    found = np.concatenate(softmax_regression(contests, 4, ridge=5, bias_ridge=1))
+    found = softmax_regression(contests, np.repeat([5.0, 1.0], [3, 4]))[0]
     assert loss(found) == pytest.approx(minimize(loss, np.zeros(7)).fun, abs=0.1)
+
+
+def test_a_fit_without_a_fold_is_as_if_it_had_never_been_there(problem):
+    scores, truth, weights = problem
+    truth, penalty = np.where(np.arange(2000) < 100, 0, truth), np.ones(7)  # the first fold pulls its own way
+    codes = truth_first(truth)
+    by_member = scores[np.arange(len(truth)), codes].transpose(2, 0, 1)
+    contests = Contests(by_member, np.zeros(codes.shape), codes, np.ones(codes.shape), weights)
+    whole, first, empty, _ = softmax_regression(contests, penalty, np.array([0, 100, 100, 300]))
+    [afresh] = softmax_regression(contests.take(slice(100, None)), penalty)
+    assert np.abs(first - afresh).max() < np.abs(whole - afresh).max() / 4
+    assert empty == pytest.approx(whole)
 
 
 @pytest.mark.parametrize("exaggeration", [0.2, 1, 8])
@@ -59,5 +71,5 @@ def test_a_crowd_counts_as_that_many_rivals(problem):
     codes, zeros = np.zeros((4, len(weights)), int), np.zeros((4, len(weights)))
     apart = Contests(scores[:, [0, 1, 1, 1]], zeros, codes, zeros + 1, weights)
     together = Contests(scores[:, :2], zeros[:2], codes[:2], zeros[:2] + np.c_[[1, 3]], weights)
-    shares = [softmax_regression(contests, 1, 1, 1)[0] for contests in (apart, together)]
+    shares = [softmax_regression(contests, np.ones(4))[0, :3] for contests in (apart, together)]
     assert shares[0] == pytest.approx(shares[1], abs=1e-4) and shares[0].min() > 0.1

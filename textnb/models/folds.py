@@ -41,6 +41,11 @@ def dealt(families: Array, codes: Array, fold_count: int) -> Array:
     return folds[family]
 
 
+def parts_of(folds: Array) -> list[Array]:
+    """The rows of each fold that has any."""
+    return [np.flatnonzero(folds == fold) for fold in np.flatnonzero(np.bincount(folds))]
+
+
 @dataclass(frozen=True, eq=False)
 class Folds:
     """Every example is counted, but in a large corpus only some are judged."""

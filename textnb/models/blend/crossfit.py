@@ -4,30 +4,31 @@ Leaving out one document at a time would make its own label the only one that is
 can learn to read that. So whole folds are left out, each with its share of every label.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from textnb.examples import Targets
 from textnb.models.blend.excerpt import Excerpt
+from textnb.models.blend.member_scores import SCORES, member_scores, mixed, scored_rows
 from textnb.models.blend.members import WORDS
-from textnb.models.blend.mixture import Mixture, fitted_mixture
+from textnb.models.blend.mixture import Mixture, fitted_mixtures
 from textnb.models.blend.sample import Budget, Sample
-from textnb.models.blend.scoresheet import Rows, Scoresheet, scored_rows
+from textnb.models.blend.scoresheet import Rows, Scoresheet
 from textnb.models.blend.scoring import Scaling, best_views, plain_weights, summed
+from textnb.models.folds import parts_of
 from textnb.models.outcomes import Outcomes
 from textnb.models.probability import log_normalised
-from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of
 from textnb.support.threads import in_order, single_threaded_algebra
 
-FOLDS = 5
-# Judging a document costs less than fitting to it, and a precision threshold needs more of them.
+FOLDS = 10
 BLEND_BUDGET = Budget(documents=30_000, entries=20_000_000)
-FIT_BUDGET = Budget(documents=20_000, entries=7_000_000)
+LEARN_BUDGET = Budget(documents=20_000, entries=7_000_000)
 QUICK_BUDGET = Budget(documents=3_000, entries=1_500_000)
 _MOST_SCORES = 60_000_000  # documents × labels within a budget
+_MOST_KEPT_SCORES = 30_000_000  # the members', between fitting and judging; more are worked out again
 _SCORES_AT_ONCE = 1 << 20
 
 
@@ -35,9 +36,30 @@ def within(budget: Budget, label_count: int) -> Budget:
     return budget._replace(documents=min(budget.documents, _MOST_SCORES // label_count))
 
 
-@single_threaded_algebra()
-def mixture_of(sheet: Scoresheet) -> Mixture:
-    return fitted_mixture(sheet.contests(), list(sheet.sizes), len(sheet.sizes))[0]
+class _Fold(NamedTuple):
+    """Some rows of the sample, and the counts without them."""
+
+    places: Array
+    table: Excerpt
+    matrix: Matrix
+    blocks: list[Array] | None = None  # the members' scores, if they are kept
+
+    def sums(self, mixture: Mixture) -> Iterator[tuple[slice, Array]]:
+        """Stretches of its rows, with their sums of the blended weights."""
+        if self.blocks is not None:
+            yield slice(None), np.concatenate([mixed(block, mixture.shares) for block in self.blocks], dtype=float)
+            return
+        weights = plain_weights(self.table.blended(mixture))
+        step = max(_SCORES_AT_ONCE // len(self.table.documents), 1)
+        for span in (slice(start, start + step) for start in range(0, len(self.places), step)):
+            yield span, summed(weights, self.matrix[span])
+
+
+class Crossfitted(NamedTuple):
+    sheet: Scoresheet
+    mixture: Mixture
+    outcomes: Outcomes  # for each row of the sample, by counts and a mixture without its fold
+    unsure: Flags  # those counts knew no word of it
 
 
 class Crossfit(NamedTuple):
@@ -47,68 +69,72 @@ class Crossfit(NamedTuple):
 
     @single_threaded_algebra()
     def scored(self, sizes: Mapping[str, float]) -> Scoresheet:
-        """The first rows, each scored by the counts without its fifth. `sizes` are the table's."""
-        return self._scored(self.sample.head(within(FIT_BUDGET, len(sizes))), sizes, in_order)
+        """Each row as scored by the counts without its fold. `sizes` are the table's."""
+        return self._scored(sizes, parts_of(self.sample.folds(FOLDS)), keeping=False)[0]
 
     @single_threaded_algebra()
-    def judged(self, tenths: Array, prior_shift: Floats, mixture: Mixture | None = None) -> tuple[Outcomes, Flags]:
-        """Each row as judged by the counts without its tenth, and whether they knew no word of it.
+    def fitted(self, sizes: Mapping[str, float], folds: Array, prior_shift: Floats) -> Crossfitted:
+        """A mixture fitted to the first rows, and how such a one does on each row. `folds` has each row's."""
+        parts, count = parts_of(folds), len(self.sample.head(within(BLEND_BUDGET, len(sizes))))
+        heads = [part[part < count] for part in parts]
+        keeping = count == len(self.sample) and count * len(sizes) * SCORES <= _MOST_KEPT_SCORES
+        sheet, kept = self._scored(sizes, [head for head in heads if len(head)], keeping=keeping)
+        bounds = bounds_of([len(head) for head in heads])
+        mixture, *without = (found for found, _ in fitted_mixtures(sheet.contests(), list(sizes), len(sizes), bounds))
 
-        Unless a mixture is given, one is fitted with no trace of the row's fifth.
-        """
+        def judge(number: int) -> list[tuple[Outcomes, Flags]]:
+            fold = kept[number] if keeping else self._fold(parts[number])
+            return list(self._judged(fold, without[number], prior_shift))
 
-        def judge(fifth: int) -> list[tuple[Array, Outcomes, Flags]]:
-            own = mixture or self._mixture_without(tenths % FOLDS == fifth)
-            parts = (np.flatnonzero(tenths == tenth) for tenth in (fifth, fifth + FOLDS))
-            return [(rows, *self._judged(rows, own, prior_shift)) for rows in parts if len(rows)]
+        outcomes, unsure = zip(*(it for its in in_order(judge, range(len(parts))) for it in its), strict=True)
+        order = np.argsort(np.concatenate(parts))
+        return Crossfitted(sheet, mixture, Outcomes.joined(outcomes).take(order), np.concatenate(unsure)[order])
 
-        parts = [part for parts in in_order(judge, np.unique(tenths % FOLDS)) for part in parts]
-        rows, outcomes, unsure = zip(*parts, strict=True)
-        order = np.argsort(np.concatenate(rows))
-        return Outcomes.joined(outcomes).take(order), np.concatenate(unsure)[order]
+    @single_threaded_algebra()
+    def judged(self, folds: Array, prior_shift: Floats, mixture: Mixture) -> Outcomes:
+        """Each row as judged by this mixture, and the counts without its fold."""
 
-    def _mixture_without(self, absent: Flags) -> Mixture:
-        labels = self.sample.labels.names
-        if not len(places := self.sample.head(within(QUICK_BUDGET, len(labels)), ~absent)):
-            return Mixture.plain()
-        sizes = dict(zip(labels, self.table.documents / self.table.unit, strict=True))
-        return mixture_of(self._scored(places, sizes, map, self.sample.take(absent)))
+        def judge(part: Array) -> Outcomes:
+            return Outcomes.joined([found for found, _ in self._judged(self._fold(part), mixture, prior_shift)])
+
+        parts = parts_of(folds)
+        return Outcomes.joined(list(in_order(judge, parts))).take(np.argsort(np.concatenate(parts)))
+
+    def _fold(self, places: Array) -> _Fold:
+        return _Fold(places, *self.table.without(self.sample, places))
 
     def _scored(
-        self,
-        places: Array,
-        sizes: Mapping[str, float],
-        each: Callable[..., Iterable[Rows]],
-        absent: Sample | None = None,
-    ) -> Scoresheet:
-        """`each` is `map`, or its threaded form."""
-        sample = self.sample.take(places)
-        table, matrix = self.table.around(sample.matrix, absent)
-        sample, folds = replace(sample, matrix=matrix), sample.folds(FOLDS)
+        self, sizes: Mapping[str, float], parts: list[Array], *, keeping: bool
+    ) -> tuple[Scoresheet, list[_Fold]]:
+        """The sheet has the parts in turn."""
 
-        def score(inside: Array) -> Rows:
-            fold = sample.take(inside)
-            svm_sums = None if self.svm_sums is None else self.svm_sums[places[inside]]
-            rows = scored_rows(*table.around(fold.matrix, fold), fold.codes, svm_sums)
-            return rows._replace(
-                weights=rows.weights * fold.rows["weight"] * fold.rows["copies"],
-                fingerprints=fold.rows["fingerprint"],
-                labelled=fold.labelled(),
-                fair=fold.witnesses(),
-            )
+        def score(places: Array) -> tuple[Rows, _Fold | None]:
+            fold = self._fold(places)
+            blocks: Iterable[Array] = member_scores(fold.table, fold.matrix)
+            if keeping:
+                fold = fold._replace(blocks=(blocks := list(blocks)))
+            svm_sums = None if self.svm_sums is None else self.svm_sums[places]
+            rows = scored_rows(fold.table, fold.matrix, blocks, self.sample.codes[places], svm_sums)
+            return rows, fold if keeping else None
 
-        parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        return Scoresheet(sizes, Rows.joined(list(each(score, parts))))
+        scored, folds = zip(*in_order(score, parts), strict=True)
+        rows, sample, order = Rows.joined(scored), self.sample, np.concatenate(parts)
+        rows = rows._replace(
+            weights=rows.weights * (sample.rows["weight"] * sample.rows["copies"])[order],
+            fingerprints=sample.rows["fingerprint"][order],
+            labelled=sample.labelled()[order],
+            fair=sample.witnesses()[order],
+        )
+        return Scoresheet(sizes, rows), [fold for fold in folds if fold]
 
-    def _judged(self, rows: Array, mixture: Mixture, prior_shift: Floats) -> tuple[Outcomes, Flags]:
-        fold, labels = self.sample.take(rows), self.sample.labels
-        rest, matrix = self.table.around(fold.matrix, fold)
-        weights, outcomes, step = plain_weights(rest.blended(mixture)), [], max(_SCORES_AT_ONCE // len(labels), 1)
-        for block in (slice(start, start + step) for start in range(0, len(rows), step)):
-            words = matrix if len(rows) <= step else matrix[block]
-            sums = summed(weights, words)
+    def _judged(self, fold: _Fold, mixture: Mixture, prior_shift: Floats) -> Iterator[tuple[Outcomes, Flags]]:
+        labels = self.sample.labels
+        scaling = Scaling.of(fold.table, mixture, labels, prior_shift)
+        for span, sums in fold.sums(mixture):
+            places = fold.places[span]
+            words = fold.matrix if len(places) == len(fold.places) else fold.matrix[span]
             if self.svm_sums is not None:
-                sums += mixture.svm_share * self.svm_sums[rows[block]]
-            logs = log_normalised(Scaling.of(rest, mixture, labels, prior_shift).applied(sums, words).scores)
-            outcomes.append(Outcomes.of(labels, logs, Targets.of(labels, fold.codes[block])))
-        return Outcomes.joined(outcomes), best_views(matrix, rest.views) != WORDS
+                sums += mixture.svm_share * self.svm_sums[places]
+            logs = log_normalised(scaling.applied(sums, words).scores)
+            targets = Targets.of(labels, self.sample.codes[places])
+            yield Outcomes.of(labels, logs, targets), best_views(words, fold.table.views) != WORDS

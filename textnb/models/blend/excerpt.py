@@ -1,23 +1,19 @@
 """Counts as the blend reads them: cut down to the features of some documents, or with some documents left out."""
 
-import math
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from textnb.models.blend.members import MEMBERS, VIEWS, CellArrays, Scales, add_member_scores, weigh
+from textnb.models.blend.leaving_out import Shares, needed
+from textnb.models.blend.members import MEMBERS, CellArrays, Scales, weigh
 from textnb.models.blend.mixture import Mixture
 from textnb.models.blend.sample import RESOLUTION, Sample, in_fixed_point
 from textnb.models.counts import Counts
-from textnb.models.summing import summed_by_label
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel
-from textnb.support.sparse import with_columns
 
-_SCORES_AT_ONCE = 1 << 20
 _BLOCK = 1 << 15  # cells whose members fit the processor's cache
 
 
@@ -41,38 +37,27 @@ class Excerpt(NamedTuple):
             documents = np.append(documents, counts.overall.documents)
         return cls(cells, views, _by_label(cells), documents, counts.unit)
 
-    def around(self, matrix: Matrix, absent: Sample | None = None) -> tuple["Excerpt", Matrix]:
-        """The rows of the features that these documents have and that have a count; and the documents in them.
+    def around(self, matrix: Matrix) -> tuple["Excerpt", Matrix]:
+        """The rows of the features that these documents have and that have a count; and the documents in them."""
+        return self._needed_by(matrix, np.arange(matrix.shape[0]), Shares.none())
 
-        The counts are as if the `absent` documents had never been learnt.
-        """
-        present = np.zeros(len(self.views), np.bool_)
-        _mark(matrix.indices, present)
-        wanted = np.flatnonzero(present)
-        columns, table = np.full(len(self.views), -1, np.int32), self.take(wanted)
-        if absent is not None:
-            columns[wanted] = np.arange(len(wanted))
-            table = table._without(absent, columns)
-        counted = table.cells.indptr[1:] > table.cells.indptr[:-1]
-        columns[wanted] = np.where(counted, np.cumsum(counted) - 1, -1)
-        table = table if counted.all() else table.take(np.flatnonzero(counted))
-        return table, with_columns(matrix, columns, len(table.views))
+    def without(self, sample: Sample, places: Array) -> tuple["Excerpt", Matrix]:
+        """The same for these rows of a sample, with the counts as if they had never been learnt."""
+        rows, codes = sample.counted_under(places)
+        weights, learnt, sizes = (sample.rows[name][rows] for name in ("weight", "learnt", "size"))
+        amounts, documents = (in_fixed_point(weights) * self.unit).astype(np.int64) * learnt, self.documents.copy()
+        np.subtract.at(documents, codes, amounts)
+        shares, bounds = Shares(rows, codes, amounts * sizes), sample.matrix.indptr
+        text = np.bincount(codes, shares.amounts * (bounds[rows + 1] - bounds[rows]).astype(float), len(documents))
+        return self._replace(text=self.text - text, documents=documents)._needed_by(sample.matrix, places, shares)
 
-    def less(self, cells: Matrix, documents: Array, text: Array | None = None) -> "Excerpt":
-        """`text` is that of all the features, if the table lacks some."""
-        text = _by_label(cells) if text is None else text
-        return self._replace(cells=self.cells - cells, text=self.text - text, documents=self.documents - documents)
+    def less(self, cells: Matrix, documents: Array) -> "Excerpt":
+        text = self.text - _by_label(cells)
+        return self._replace(cells=self.cells - cells, text=text, documents=self.documents - documents)
 
-    def member_scores(self, matrix: Matrix) -> Iterator[Array]:
-        """The sum of each member's weights, a block at a time: documents by views by labels by members."""
-        cells, shape = self.cells, (len(VIEWS), len(self.documents), len(MEMBERS))
-        weights = CellArrays(self._member_weights(0, cells.shape[0], self._scales()), cells.indices, cells.indptr)
-        step = max(_SCORES_AT_ONCE // math.prod(shape), 1)
-        for start in range(0, matrix.shape[0], step):
-            bounds = matrix.indptr[start : start + step + 1]
-            scores = np.zeros((len(bounds) - 1, *shape), np.float32)
-            add_member_scores(matrix.indices, bounds, self.views, weights, scores)
-            yield scores
+    def member_weights(self) -> Array:
+        """Cells by members."""
+        return self._member_weights(0, self.cells.shape[0], self._scales())
 
     def blended(self, mixture: Mixture) -> Matrix:
         """One weight for each cell: the sum of its members' weights, each times its share."""
@@ -90,15 +75,10 @@ class Excerpt(NamedTuple):
         svm = None if self.svm is None else self.svm[rows]
         return self._replace(cells=self.cells[rows], views=self.views[rows], svm=svm)
 
-    def _without(self, sample: Sample, columns: Array) -> "Excerpt":
-        """`columns` gives this table's row for each of the sample's features, if it has one."""
-        rows, documents = sample.rows, np.zeros_like(self.documents)
-        amounts = (in_fixed_point(rows["weight"]) * self.unit).astype(np.int64) * rows["learnt"]
-        matrix, sizes = with_columns(sample.matrix, columns, len(self.views)), amounts * rows["size"]
-        places, codes = sample.counted_under()
-        np.add.at(documents, codes, amounts[places])
-        text = np.bincount(codes, (sizes * np.diff(sample.matrix.indptr).astype(float))[places], len(documents))
-        return self.less(summed_by_label(matrix, codes, len(documents), sizes, places), documents, text)
+    def _needed_by(self, matrix: Matrix, documents: Array, left_out: Shares) -> tuple["Excerpt", Matrix]:
+        features, cells, matrix = needed(self.cells, matrix, documents, left_out)
+        svm = None if self.svm is None else self.svm[features]
+        return self._replace(cells=cells, views=self.views.take(features), svm=svm), matrix
 
     def _member_weights(self, first: int, last: int, scales: Scales) -> Array:
         bounds = self.cells.indptr[first : last + 1]
@@ -117,15 +97,13 @@ class Excerpt(NamedTuple):
         )
 
 
-@kernel
-def _mark(features: Array, present: Array) -> None:
-    for feature in features:
-        present[feature] = True
-
-
 def _by_label(cells: Matrix) -> Floats:
-    """In blocks, because each is copied as floats."""
     sums = np.zeros(cells.shape[1])
-    for start in range(0, cells.nnz, _BLOCK):
-        sums += np.bincount(cells.indices[start : start + _BLOCK], cells.data[start : start + _BLOCK], len(sums))
+    _add_by_label(cells.data, cells.indices, sums)
     return sums
+
+
+@kernel
+def _add_by_label(counts: Array, labels: Array, sums: Floats) -> None:
+    for cell in range(len(counts)):
+        sums[np.uint64(labels[cell])] += counts[cell]

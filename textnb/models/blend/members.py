@@ -7,13 +7,14 @@ Each is weighted separately for words, pieces of words and pairs, which are the 
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 from numpy import float32, uint64
 
 from textnb.support.arrays import Array, Floats
-from textnb.support.compiled import kernel, prefetch
+from textnb.support.compiled import kernel
 
 VIEWS = ("words", "pieces", "pairs")
 WORDS, PIECES, PAIRS = range(len(VIEWS))
@@ -27,8 +28,8 @@ MEMBERS = (
     "balanced vote × rarity",
     "clear vote",
 )
+RANKING = np.array([0, 0, 1, 1, 0, 0, 1, 1], np.float32)  # the members that best find a label's rivals
 _WIDTH = len(MEMBERS)
-_LOOK_AHEAD = 8
 
 
 class CellArrays(NamedTuple):
@@ -97,22 +98,3 @@ def _add_members(_typing_context: Any, sums: Any, label: Any, weights: Any, cell
 
 # `sums[label] += weights[cell]` on rows of float32 members, as one instruction. Numba would add them one by one.
 add_members = intrinsic(_add_members)
-
-
-@kernel
-def add_member_scores(features: Array, bounds: Array, views: Array, weights: CellArrays, scores: Array) -> None:
-    """Sum each document's weights into `scores`, which is documents by views by labels by members.
-
-    `weights.values` is cells by members, and every feature is a row of the table.
-    """
-    for document in range(len(scores)):
-        for entry in range(bounds[document], bounds[document + 1]):
-            last = len(features) - 1
-            prefetch(weights.bounds, uint64(features[uint64(min(entry + 2 * _LOOK_AHEAD, last))]))
-            ahead = uint64(weights.bounds[uint64(features[uint64(min(entry + _LOOK_AHEAD, last))])])
-            prefetch(weights.values, ahead * uint64(_WIDTH))
-            prefetch(weights.labels, ahead)
-            feature = uint64(features[uint64(entry)])
-            sums = scores[document, views[feature]]
-            for cell in range(uint64(weights.bounds[feature]), uint64(weights.bounds[feature + uint64(1)])):
-                add_members(sums, uint64(weights.labels[cell]), weights.values, cell)

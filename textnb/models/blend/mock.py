@@ -11,9 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textnb.models.blend.excerpt import Excerpt
+from textnb.models.blend.member_scores import member_scores, scored_rows
 from textnb.models.blend.members import MEMBERS
 from textnb.models.blend.sample import RESOLUTION
-from textnb.models.blend.scoresheet import Rows, scored_rows
+from textnb.models.blend.scoresheet import Rows
 from textnb.support.arrays import bounds_of, narrowed
 from textnb.support.sparse import row_of_each_entry
 
@@ -59,5 +60,6 @@ def mock_rows(table: Excerpt, distinct: int) -> Iterator[Rows]:
         matrix = csr_array((np.ones(len(columns), np.int8), columns, bounds), (dealt.sum(), cells.shape[0]))
         # Scores are divided by the root of the length, which is too short as well.
         factors = np.repeat(1 / shown, len(MEMBERS)) / np.sqrt(np.mean(1 / shown[table.views[columns]]))
-        rows = scored_rows(*rest.around(matrix), np.repeat(np.arange(len(dealt)), dealt))
+        rest, matrix = rest.around(matrix)
+        rows = scored_rows(rest, matrix, member_scores(rest, matrix), np.repeat(np.arange(len(dealt)), dealt))
         yield rows._replace(scores=rows.scores * factors.astype(np.float32)[:, None, None])

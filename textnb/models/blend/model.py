@@ -10,7 +10,7 @@ from textnb.encoded import Encoded, Terms
 from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.models.blend import crossfit, members
-from textnb.models.blend.crossfit import Crossfit, mixture_of, within
+from textnb.models.blend.crossfit import Crossfit, within
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import Calibration, Fit, sizes_of
 from textnb.models.blend.history import History
@@ -78,7 +78,7 @@ class BlendModel(Model):
         if kind == "forget":
             return None
         if kind == "learn":
-            return crossfit.FIT_BUDGET
+            return crossfit.LEARN_BUDGET
         return crossfit.QUICK_BUDGET if self.quick else SVM_BUDGET if self.is_hybrid else crossfit.BLEND_BUDGET
 
     def fitted(self, memory: Memory, change: Change) -> Self:
@@ -125,7 +125,6 @@ class BlendModel(Model):
         return Odds(odds(priors[everyone, labels], priors[everyone, against]), terms)
 
     def held_out(self, folds: Folds) -> HeldOut:
-        """Fitting a blend for each fold would take twice as long as the one for each two that this fits."""
         examples, fingerprints = folds.examples, folds.examples.encoded.fingerprints
         memory = Memory(examples.known, self.tally(examples.encoded, examples.targets).counts)
         model = super().fitted(memory, Change())
@@ -135,8 +134,11 @@ class BlendModel(Model):
         judged = np.flatnonzero(fold_of != NOT_JUDGED)
         svm_sums = fitted_svm(sample, model._counts.views)[1][judged] if self.is_hybrid else None
         sample = sample if len(judged) == len(sample) else sample.take(judged)
-        mixture = self._fit.mixture if self.quick else None
-        outcomes, _ = Crossfit(model._counts, sample, svm_sums).judged(fold_of[judged], model._prior_shift, mixture)
+        crossfitting = Crossfit(model._counts, sample, svm_sums)
+        if self.quick:
+            outcomes = crossfitting.judged(fold_of[judged], model._prior_shift, self._fit.mixture)
+        else:
+            outcomes = crossfitting.fitted(sizes_of(memory.counts), fold_of[judged], model._prior_shift).outcomes
         # A text may have a row under each of several labels.
         wanted = (fingerprints + examples.targets.codes.astype(np.uint64))[folds.judged]
         rows = _rows_of(wanted, sample.rows["fingerprint"] + sample.codes.astype(np.uint64))
@@ -208,11 +210,10 @@ class BlendModel(Model):
         if not len(sample):
             return replace(unfitted, svm=svm)
         crossfitting = Crossfit(self._counts, sample, None if svm_sums is None else svm_sums[kept])
-        sheet = crossfitting.scored(fit.sizes)
+        sheet, mixture, found, unsure = crossfitting.fitted(fit.sizes, sample.folds(crossfit.FOLDS), self._prior_shift)
         if (fair := sample.witnesses()).any() and not self.quick:
-            found, unsure = crossfitting.judged(sample.folds(2 * crossfit.FOLDS), self._prior_shift)
             fit = fit._replace(calibration=Calibration.of(found.take(fair), unsure[fair], self.labels))
-        history = History((fit._replace(mixture=mixture_of(sheet)),))
+        history = History((fit._replace(mixture=mixture),))
         if not self.why_fixed:
             history = history.with_sheets(sheet).trimmed(fit.sizes)
         return replace(self, history=history, svm=svm)
@@ -232,8 +233,8 @@ class BlendModel(Model):
         fit = suiting or Fit.plain(memory)
         table = self._table_for(fit)
         if change.sample and tuple(fit.sizes) == self.labels.names and (new := change.sample.new_to(memory)):
-            if suiting:  # no more than this would be kept for a later fit
-                new = new.take(new.head(crossfit.QUICK_BUDGET))
+            budget = crossfit.QUICK_BUDGET if suiting else crossfit.LEARN_BUDGET  # a later fit would get no more
+            new = new.take(new.head(within(budget, len(self.labels))))
             history = history.with_sheets(Crossfit(table, new).scored(fit.sizes))
         if not suiting:
             history = history.with_fit(refitted(memory, table, history.sheets, self._prior_shift))

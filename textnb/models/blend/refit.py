@@ -11,13 +11,13 @@ import numpy as np
 from textnb.models.blend.crossfit import FOLDS
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import LEAST_SIZE, Calibration, Fit, side_by_side
-from textnb.models.blend.mixture import fitted_mixture
+from textnb.models.blend.mixture import Mixture, fitted_mixtures
 from textnb.models.blend.mock import mock_rows
 from textnb.models.blend.regression import Contests, softmax, tempering
 from textnb.models.blend.scoresheet import Rows, Scoresheet
 from textnb.models.memory import Memory
-from textnb.support.arrays import Floats
-from textnb.support.threads import in_order, single_threaded_algebra
+from textnb.support.arrays import Floats, bounds_of
+from textnb.support.threads import single_threaded_algebra
 
 _MOCK_WEIGHT = 200  # in all, as a number of real documents
 _HALVING = 2_000  # real documents that halve it
@@ -53,11 +53,9 @@ def refitted(memory: Memory, table: Excerpt, sheets: Sequence[Scoresheet], prior
     contests = Contests.joined(parts)
     if real_weight:  # rows that are worth less than others are still evidence, and a fit with little is timid
         contests = contests._replace(weights=contests.weights * min(real_rows / real_weight, 2))
-    fit = fit._replace(mixture=fitted_mixture(contests, list(sizes), bias_count)[0])
-    if not vouching:
-        return fit
     shifts = dict(zip(sizes, np.maximum(prior_shift, -1e3), strict=True))
-    return fit._replace(calibration=_calibration(contests, bias_count, vouching, shifts))
+    mixture, calibration = _fitted_and_judged(contests, bias_count, vouching, shifts)
+    return fit._replace(mixture=mixture, calibration=calibration)
 
 
 def _every_label(sizes: Mapping[str, float], mocks: Sequence[Rows], sheets: Sequence[Scoresheet]) -> Scoresheet:
@@ -68,22 +66,26 @@ def _every_label(sizes: Mapping[str, float], mocks: Sequence[Rows], sheets: Sequ
     return Scoresheet(sizes, rows._replace(weights=rows.weights / by_label[rows.codes[0]]))
 
 
-def _calibration(
+def _fitted_and_judged(
     contests: Contests, bias_count: int, vouching: Mapping[int, Scoresheet], prior_shifts: Mapping[str, float]
-) -> Calibration:
-    """Judge the sheets' fair rows, each by a mixture fitted without its fold. A key is where a sheet's rows start."""
-    folds, unsure = np.full(len(contests.weights), -1), np.zeros(len(contests.weights), np.bool_)
+) -> tuple[Mixture, Calibration]:
+    """The sheets' fair rows are judged, each by a mixture without its fold. A key is where a sheet's rows start."""
+    if not vouching:
+        return fitted_mixtures(contests, list(prior_shifts), bias_count)[0][0], Calibration()
+    folds, unsure = np.full(len(contests.weights), FOLDS), np.zeros(len(contests.weights), np.bool_)
     shifts, truth = np.zeros(contests.codes.shape), np.zeros(len(folds), np.int32)
     places = {name: place for place, name in enumerate(prior_shifts)}
     for start, sheet in vouching.items():
         rows, span = sheet.rows, slice(start, start + sheet.length)
-        folds[span], unsure[span] = np.where(rows.fair, (rows.fingerprints % FOLDS).astype(int), -1), rows.unsure
+        folds[span], unsure[span] = np.where(rows.fair, (rows.fingerprints % FOLDS).astype(int), FOLDS), rows.unsure
         shifts[: len(rows.codes), span] = np.array([prior_shifts[name] for name in sheet.sizes])[rows.codes]
         truth[span] = np.array([places[name] for name in sheet.sizes])[rows.codes[0]]
 
+    order, bounds = np.argsort(folds, kind="stable"), bounds_of(np.bincount(folds, minlength=FOLDS)[:FOLDS])
+    whole, *without = fitted_mixtures(contests.take(order), list(prior_shifts), bias_count, bounds)
+
     def judge(fold: int) -> Calibration:
-        inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        mixture, biases = fitted_mixture(contests.take(outside), list(prior_shifts), bias_count)
+        inside, (mixture, biases) = np.flatnonzero(folds == fold), without[fold]
         judged = contests.take(inside)
         logits = judged.logits(mixture.shares.ravel(), biases)
         logits = logits * tempering(logits.max(axis=0), mixture.temper) + shifts[:, inside]
@@ -91,7 +93,7 @@ def _calibration(
         right = logits[0] > logits[1:].max(axis=0)
         return Calibration(chances.max(axis=0), right, unsure[inside], truth[inside], chances[0], tuple(places))
 
-    return Calibration.joined(list(in_order(judge, range(FOLDS))))
+    return whole[0], Calibration.joined([judge(fold) for fold in range(FOLDS)])
 
 
 def worth(sheet: Scoresheet, sizes: Mapping[str, float]) -> float:

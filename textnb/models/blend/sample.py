@@ -110,13 +110,19 @@ class Sample:
             return Targets.of(self.labels, self.codes, self.rows["weight"])
         return Targets.of_sets(self.labels, self.marks, self.rows["weight"])
 
-    def counted_under(self) -> tuple[Array, Array]:
-        """Rows, and the column of an `Excerpt` that counts each. With several labels, the last counts every row."""
-        everyone = np.arange(len(self))
+    def counted_under(self, places: Array) -> tuple[Array, Array]:
+        """These rows, and the column of an `Excerpt` that counts each, in order of column.
+
+        With several labels a document a row comes once for each, and once more for the last column.
+        """
         if self.marks is None:
-            return everyone, self.codes
-        last = np.full(len(self), len(self.labels))
-        return np.append(row_of_each_entry(self.marks), everyone), np.append(self.marks.indices, last)
+            rows, columns = places, self.codes[places].astype(np.int64)
+        else:
+            marks = self.marks[places]
+            rows = np.append(places[row_of_each_entry(marks)], places)
+            columns = np.append(marks.indices, np.full(len(places), len(self.labels)))
+        order = np.argsort(columns, kind="stable")
+        return rows[order], columns[order]
 
     def take(self, chosen: Array) -> "Sample":
         marks = None if self.marks is None else self.marks[chosen]

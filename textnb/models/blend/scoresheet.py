@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import checked_sizes
-from textnb.models.blend.members import MEMBERS, VIEWS, WORDS
+from textnb.models.blend.members import MEMBERS, VIEWS
 from textnb.models.blend.regression import Contests
-from textnb.models.blend.scoring import best_views, length_factors
-from textnb.support.arrays import Array, Flags, Floats, Matrix
+from textnb.support.arrays import Array, Flags, Floats
 
 _LEAST_CANDIDATES = 8
-_RANKING = np.array([0, 0, 1, 1, 0, 0, 1, 1], np.float32)  # the members that best find the rivals
 _HEAVIEST = 8  # times the median weight, so that a much-copied text does not decide the blend alone
 _SLACK = 5  # rows by which a label's share of a sheet may differ by chance
 
@@ -49,7 +46,7 @@ class Scoresheet(NamedTuple):
         return self.sizes == sizes and list(self.sizes) == list(sizes)
 
     def take(self, places: Array) -> "Scoresheet":
-        return Scoresheet(self.sizes, Rows._make(np.take(column, places, axis=-1) for column in self.rows))
+        return Scoresheet(self.sizes, Rows._make(column.T[places].T for column in self.rows))
 
     def halved(self) -> "Scoresheet":
         """With scores of half the precision, for keeping."""
@@ -68,8 +65,8 @@ class Scoresheet(NamedTuple):
         if not lopsided:
             found = np.where(found > 0, expected, 0)
         log_priors = np.log(sizes * (found + _SLACK) / (expected + _SLACK), dtype=np.float32)
-        crowds = np.append(1, np.diff(_bands(len(sizes)))).astype(np.float32)
-        scores, offsets = np.ascontiguousarray(self.rows.scores, np.float32), (log_priors - log_priors.mean())[codes]
+        crowds = np.append(1, np.diff(bands_of(len(sizes)))).astype(np.float32)
+        scores, offsets = np.asfortranarray(self.rows.scores, np.float32), (log_priors - log_priors.mean())[codes]
         return Contests(scores, offsets, codes, np.repeat(crowds[:, None], self.length, axis=1), weights)
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -78,7 +75,7 @@ class Scoresheet(NamedTuple):
     @classmethod
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Scoresheet":
         sizes, rows = checked_sizes(header["sizes"]), Rows(*(arrays[name] for name in Rows._fields))
-        shape = len(_bands(len(sizes))), rows.weights.size
+        shape = len(bands_of(len(sizes))), rows.weights.size
         expected = [shape, (len(VIEWS) * len(MEMBERS), *shape), *[shape[1:]] * 5]
         if [column.shape for column in rows] != expected or "".join(it.dtype.kind for it in rows) != "iffuubb":
             raise ValueError("its held-out scores have the wrong shape")
@@ -88,30 +85,7 @@ class Scoresheet(NamedTuple):
         return cls(sizes, rows)
 
 
-def scored_rows(table: Excerpt, matrix: Matrix, truth: Array, svm_sums: Array | None = None) -> Rows:
-    """Of documents that the table lacks. They weigh 1 or 0, and are nameless and not fair."""
-    label_count, start, codes, scores = len(table.documents), 0, [], []
-    bands, averaging = _bands(label_count), np.full(label_count, 1 / label_count, np.float32)
-    for block in table.member_scores(matrix):
-        places = np.arange(len(block))[:, None]
-        own = truth[start + places]
-        strengths = (block @ _RANKING).sum(axis=1)
-        strengths[places, own] = -np.inf
-        ranks = bands[:-1] + (start + places) % np.diff(bands)  # each band's labels take turns to stand for it
-        codes.append(np.hstack([own, np.argsort(-strengths, axis=1)[places, ranks]]))
-        chosen = block[places, :, codes[-1]] - (averaging @ block)[:, None]
-        scores.append(chosen.reshape(len(block), len(bands), -1))
-        start += len(block)
-    candidates, members = np.concatenate(codes, dtype=np.int32).T, np.concatenate(scores).T
-    if svm_sums is not None:
-        members = np.vstack([members, [svm_sums[np.arange(start), candidates] - svm_sums.mean(axis=1)]])
-    lengths, nameless, no = length_factors(matrix, table.views), np.zeros(start, np.uint64), np.zeros(start, np.bool_)
-    weights = np.where((lengths > 0) & (table.documents[truth] > 0), 1.0, 0.0)
-    unsure = best_views(matrix, table.views) != WORDS
-    return Rows(candidates, members * lengths.astype(np.float32), weights, nameless, nameless, no, unsure)
-
-
-def _bands(label_count: int) -> Array:
+def bands_of(label_count: int) -> Array:
     """Where each band of rivals starts, by rank, and then where the last ends. The strongest have a band each."""
     candidates = max(_LEAST_CANDIDATES, 3 * label_count.bit_length() - 13)  # more above 127 labels; 32 for 20,000
     if label_count <= candidates:

@@ -10,7 +10,7 @@ from textnb.encoded import Encoded, Terms
 from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.models.blend import members as views
-from textnb.models.blend.crossfit import FOLDS, QUICK_BUDGET
+from textnb.models.blend.crossfit import QUICK_BUDGET
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import Calibration
 from textnb.models.blend.model import calibration_sample, to_calibrate_on
@@ -33,6 +33,7 @@ from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import cached
 
 _BUDGET = Budget(documents=12_000, entries=7_000_000)
+_FOLDS = 5
 _ROWS_AT_ONCE = 2_048
 
 
@@ -185,7 +186,7 @@ class BlendAgainstRest(AgainstRest):
         return replace(self, history=(history if suiting else history.refitted(memory)).trimmed(memory))
 
     def _scored(self, sample: Sample, svm_sums: Array | None = None) -> Sheet:
-        return Sheet.scored(self._table, sample, sample.folds(FOLDS), svm_sums)
+        return Sheet.scored(self._table, sample, sample.folds(_FOLDS), svm_sums)
 
     def _shortlists(self, weighed: Weighed, rows: Matrix, words: Matrix) -> Shortlists:
         svm_sums = None if self.svm is None else summed(self._svm_weights, words)

@@ -1,7 +1,6 @@
 """Held-out documents' shortlists, with the truth: all that a judge is fitted on, and nothing of what they say."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import checked_sizes, side_by_side
 from textnb.models.blend.sample import Sample
+from textnb.models.folds import parts_of
 from textnb.models.several.members import MEMBERS, Shortlists, Weighed
 from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.threads import in_order
@@ -33,15 +33,12 @@ class Sheet(NamedTuple):
     @classmethod
     def scored(cls, table: Excerpt, sample: Sample, folds: Array, svm_sums: Array | None = None) -> "Sheet":
         """Each row as scored by the counts without its fold."""
-        table, matrix = table.around(sample.matrix)
-        sample = replace(sample, matrix=matrix)
 
         def score(inside: Array) -> Shortlists:
-            fold = sample.take(inside)
-            rest, words = table.around(fold.matrix, fold)
+            rest, words = table.without(sample, inside)
             return Weighed.of(rest).shortlists(words, None if svm_sums is None else svm_sums[inside])
 
-        parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+        parts = parts_of(folds)
         order = np.argsort(np.concatenate(parts))
         lists = Shortlists._make(_taken(_joined(list(in_order(score, parts))), order))
         marks, rows = sample.targets().matrix, sample.rows
