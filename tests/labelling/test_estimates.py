@@ -168,7 +168,8 @@ def test_a_rare_label_is_found(run, corpus, checked, topical, tmp_path, with_che
     options = ["--checked", checked(data, 1000)] if with_checked else []
     before, after = (run(data, *options, *more, model=model)[1] for more in ([], ["--recall", "c=0.93"]))
     found_before, found = (np.mean(out["predicted"][out["truth"] == "c"] == "c") for out in (before, after))
-    assert found_before < 0.9 and found >= 0.93 and np.mean(after["predicted"] == "c") < 0.7
+    # Some 500 rows have the label, so their own recall is a point from the true one by chance.
+    assert found_before < 0.9 and found >= 0.92 and np.mean(after["predicted"] == "c") < 0.7
     with pytest.raises(TextnbError, match="takes at least 2,995"):
         textnb.label(textnb.load(model), data, tmp_path / "x.csv", recall={"c": 0.999})
 
