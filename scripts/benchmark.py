@@ -1,15 +1,17 @@
-"""Time textnb and its peers side by side on corpus folders, and print the ratios.
+"""Time textnb and its peers side by side on corpora, and print how many times as fast textnb is.
 
-    TEXTNB_EXTRAS=test,peers scripts/run python scripts/benchmark.py FOLDER... [--only REGEX]
+    TEXTNB_EXTRAS=test,peers scripts/run python scripts/benchmark.py DATA/text [--only REGEX] [--corpora REGEX]
 
-Each time is the best of several runs. A peer that needs tokenised text is given it, and that is not timed.
+DATA/text has a folder for each corpus, as corpus_folder.py describes. Each time is the best of several runs, and
+goes to standard error. fastText and Vowpal Wabbit need words with spaces between. Making those is timed for
+Chinese, where it is rjieba's work, but not for other languages.
 """
 
 import argparse
 import functools
-import logging
 import pickle
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,9 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import fasttext
-import jieba
 import peers
-import rjieba
 import vowpalwabbit
 from corpus_folder import read_part
 from sklearn.feature_extraction.text import CountVectorizer
@@ -32,17 +32,15 @@ import textnb
 
 Run = Callable[[], object]
 
-SECONDS_FOR_REPEATS = 3
+SECONDS_FOR_REPEATS = 1.5
+SINGLE_TEXTS = 200
 TEXTNB = Path(sys.executable).with_name("textnb")
 
 
 class Race(NamedTuple):
     job: str
-    peer: str
-    target: float  # the least ratio of the peer's time to ours that textnb aims at
     ours: Run
     theirs: Run
-    megabytes: float | None = None
     prepare: Run = lambda: None  # what is not to be timed
 
 
@@ -67,18 +65,18 @@ class Bench:
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.train, self.test, self.scratch = read_part(folder, "train"), read_part(folder, "test"), scratch
         self.chinese = self.train.is_chinese
+        self.texts = self.train.texts + self.test.texts  # for the races that need no labels
         self.model = functools.cache(self.fit)
         self.fasttext = functools.cache(
             lambda ngrams: fasttext.train_supervised(str(self.fasttext_file), wordNgrams=ngrams, dim=50, verbose=0)
         )
-        self.saved = functools.cache(self._save)
 
     def fit(self, model: str) -> Any:
         return textnb.Classifier(model).fit(*self.train)
 
     @functools.cached_property
-    def spaced_test(self) -> list[str]:
-        return peers.spaced(self.test.texts, chinese=self.chinese)
+    def spaced_texts(self) -> list[str]:
+        return peers.spaced(self.texts, chinese=self.chinese)
 
     @functools.cached_property
     def fasttext_file(self) -> Path:
@@ -93,92 +91,103 @@ class Bench:
         return ["-d", str(self.scratch / "train.vw"), "--oaa", str(len(set(self.train.labels))), "--quiet"]
 
     @functools.cached_property
-    def pickled_pipeline(self) -> Path:
-        """For Chinese it does not even cut words, which only makes it start sooner."""
-        pipeline = make_pipeline(CountVectorizer(), MultinomialNB()).fit(*self.train)
-        (self.scratch / "pipeline").write_bytes(pickle.dumps(pipeline))
-        return self.scratch / "pipeline"
+    def pipeline(self) -> Any:
+        return make_pipeline(CountVectorizer(**peers.tokens(self.train)), MultinomialNB()).fit(*self.train)
 
-    def _save(self, model: str) -> Path:
-        self.model(model).save(self.scratch / model)
-        return self.scratch / model
+    @functools.cached_property
+    def saved(self) -> tuple[Path, Path]:
+        """Our model and a pickled pipeline. For Chinese that does not even cut words, so it starts sooner."""
+        self.model("auto").save(ours := self.scratch / "model")
+        pipeline = make_pipeline(CountVectorizer(), MultinomialNB()).fit(*self.train)
+        (theirs := self.scratch / "pipeline").write_bytes(pickle.dumps(pipeline))
+        return ours, theirs
+
+    def with_cutting(self, run: Run, texts: list[str]) -> Run:
+        return (lambda: (peers.cut_only(texts), run())) if self.chinese else run
 
     def races(self) -> Iterator[Race]:
-        train, test, partial = self.train, self.test, functools.partial
-        learning = partial(Race, megabytes=train.megabytes)
-        predicting = partial(Race, megabytes=test.megabytes)
+        yield from self.training_races()
+        yield from self.bulk_races()
+        yield from self.single_races()
 
-        def ours(ngrams: int) -> Run:
-            return lambda: textnb.Vectorizer(ngrams=ngrams).fit_transform(train.texts)
-
-        def theirs(**options: object) -> Run:
-            return lambda: CountVectorizer(**options).fit_transform(train.texts)
-
-        def vowpal_wabbit() -> None:
-            vowpalwabbit.Workspace(arg_list=self.vowpal_wabbit_arguments).finish()
-
-        if self.chinese:
-            yield learning("words to a matrix", "CountVectorizer, rjieba", 5, ours(1), theirs(analyzer=rjieba.cut))
-            yield learning("words to a matrix", "CountVectorizer, jieba", 50, ours(1), theirs(analyzer=jieba.lcut))
-        else:
-            yield learning("words to a matrix", "CountVectorizer", 20, ours(1), theirs())
-            yield learning("words and pairs to a matrix", "CountVectorizer", 20, ours(2), theirs(ngram_range=(1, 2)))
-        yield learning("train multinomial", "Vowpal Wabbit", 2, partial(self.fit, "multinomial"), vowpal_wabbit)
-        for model, peer, ngrams, target in ("multinomial", "fastText", 1, 3), ("auto", "fastText, pairs", 2, 2):
-            yield predicting(
-                f"predict {model}",
-                peer,
-                target,
-                lambda model=model: self.model(model).predict(test.texts),
-                lambda ngrams=ngrams: self.fasttext(ngrams).predict(self.spaced_test),
-                prepare=lambda model=model, ngrams=ngrams: (self.model(model), self.fasttext(ngrams), self.spaced_test),
-            )
-        auto, svm = partial(self.fit, "auto"), partial(peers.fit_svm, train)
-        yield learning("train auto", "fastText", 5, auto, lambda: peers.train_fasttext(self.fasttext_file))
-        yield learning("train auto", "TF-IDF SVM", 5, auto, svm)
-        yield learning("train hybrid", "TF-IDF SVM", 1, partial(self.fit, "hybrid"), svm)
-
-        text, script = (
-            test.texts[0][:1000],
-            "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')).predict(sys.argv[2:])",
+    def training_races(self) -> Iterator[Race]:
+        auto, hybrid, multinomial = (functools.partial(self.fit, name) for name in ("auto", "hybrid", "multinomial"))
+        svm = functools.partial(peers.fit_svm, self.train)
+        by_fasttext = self.with_cutting(lambda: peers.train_fasttext(self.fasttext_file), self.train.texts)
+        by_vowpal_wabbit = self.with_cutting(
+            lambda: vowpalwabbit.Workspace(arg_list=self.vowpal_wabbit_arguments).finish(), self.train.texts
         )
-        unpickle = lambda: process(sys.executable, "-c", script, self.pickled_pipeline, text)  # noqa: E731
-        for model in "multinomial", "auto":
-            classify = lambda model=model: process(TEXTNB, "classify", self.saved(model), "--", text)  # noqa: E731
-            yield Race(f"classify one text, {model}", "a pickled pipeline", 1.5, classify, unpickle)
+        yield Race("train `auto`, against the SVM", auto, svm)
+        yield Race("train `auto`, against fastText", auto, by_fasttext, lambda: self.fasttext_file)
+        yield Race("train `hybrid`, against the SVM", hybrid, svm)
+        yield Race("train `multinomial`", multinomial, by_vowpal_wabbit, lambda: self.vowpal_wabbit_arguments)
+
+    def bulk_races(self) -> Iterator[Race]:
+        for job, ngrams in ("words to a matrix", 1), ("words and pairs to a matrix", 2):
+            ours = textnb.Vectorizer(ngrams=ngrams)
+            theirs = CountVectorizer(ngram_range=(1, ngrams), **peers.tokens(self.train))
+            yield Race(job, *(functools.partial(side.fit_transform, self.texts) for side in (ours, theirs)))
+        for model, ngrams in ("auto", 2), ("multinomial", 1):
+            yield Race(
+                f"predict in bulk, `{model}`",
+                lambda model=model: self.model(model).predict(self.texts),
+                self.with_cutting(lambda ngrams=ngrams: self.fasttext(ngrams).predict(self.spaced_texts), self.texts),
+                lambda model=model, ngrams=ngrams: (self.model(model), self.fasttext(ngrams), self.spaced_texts),
+            )
+
+    def single_races(self) -> Iterator[Race]:
+        texts = self.test.texts[:SINGLE_TEXTS]
+        yield Race(
+            "one text a call",
+            lambda: [self.model("auto").predict([text]) for text in texts],
+            lambda: [self.pipeline.predict([text]) for text in texts],
+            lambda: (self.model("auto"), self.pipeline),
+        )
+        script = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')).predict(sys.argv[2:])"
+        yield Race(
+            "one text a process",
+            lambda: process(TEXTNB, "classify", self.saved[0], "--", texts[0][:1000]),
+            lambda: process(sys.executable, "-c", script, self.saved[1], texts[0][:1000]),
+            lambda: self.saved,
+        )
 
 
-def report(corpus: str, race: Race) -> None:
+def ratio_of(race: Race, corpus: str) -> float:
     race.prepare()
     ours, theirs = best_time(race.ours), best_time(race.theirs)
-    shown = [
-        f"{race.megabytes / seconds:.1f} MB/s"
-        if race.megabytes and not race.job.startswith(("train a", "train h"))
-        else f"{seconds:.2f} s"
-        for seconds in (ours, theirs)
-    ]
-    verdict = f"{race.target:g}×" + ", missed" * (theirs / ours < race.target)
-    print(
-        f"| {race.job} | {corpus} | {race.peer} | {shown[0]} | {shown[1]} | {theirs / ours:.1f}× | {verdict} |",
-        flush=True,
-    )
+    print(f"{corpus}, {race.job}: {ours:.4f} s against {theirs:.4f} s", file=sys.stderr, flush=True)
+    return theirs / ours
+
+
+def print_table(ratios: dict[str, dict[str, float]], megabytes: dict[str, float]) -> None:
+    """`ratios` are by job, and then by corpus."""
+    print("| corpus | MB |", " | ".join(ratios), "|\n|---|--:|" + "--:|" * len(ratios))
+    for corpus, size in megabytes.items():
+        print(f"| {corpus} | {size:.1f} |", " | ".join(f"{row[corpus]:.1f}" for row in ratios.values()), "|")
+    for name, summary in ("lowest", min), ("geometric mean", statistics.geometric_mean), ("highest", max):
+        print(f"| **{name}** | |", " | ".join(f"{summary(row.values()):.1f}" for row in ratios.values()), "|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", metavar="REGEX", help="run only the jobs whose names match")
+    parser.add_argument("--corpora", default="", metavar="REGEX", help="run only on the corpora whose names match")
     arguments = parser.parse_args()
-    jieba.setLogLevel(logging.ERROR)
-    print("| job | corpus | against | textnb | peer | ratio | target |\n|---|---|---|--:|--:|--:|--:|")
-    for folder in arguments.folders:
+    folders = sorted(path.parent for path in arguments.folder.glob("*/train.jsonl.gz"))
+    if not (folders := [folder for folder in folders if re.search(arguments.corpora, folder.name)]):
+        parser.error(f"no such corpus in {arguments.folder} holds a train.jsonl.gz")
+    ratios: dict[str, dict[str, float]] = {}
+    megabytes = {}
+    for folder in folders:
         with tempfile.TemporaryDirectory() as scratch:
-            for race in Bench(folder, Path(scratch)).races():
+            bench = Bench(folder, Path(scratch))
+            megabytes[folder.name] = bench.train.megabytes + bench.test.megabytes
+            for race in bench.races():
                 if re.search(arguments.only, race.job):
-                    report(folder.name, race)
-    if re.search(arguments.only, "--help"):
-        numpy = functools.partial(process, sys.executable, "-c", "import numpy")
-        report("", Race("--help", "importing NumPy", 0.5, functools.partial(process, TEXTNB, "--help"), numpy))
+                    ratios.setdefault(race.job, {})[folder.name] = ratio_of(race, folder.name)
+        best_time.cache_clear()  # which would keep every corpus's models
+    print_table(ratios, megabytes)
 
 
 if __name__ == "__main__":

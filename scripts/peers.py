@@ -24,6 +24,13 @@ def cut_chinese(text: str) -> list[str]:
     return [word for word in rjieba.cut(text) if not word.isspace()]
 
 
+def cut_only(texts: list[str]) -> list[str]:
+    """The least that a peer must do to Chinese texts before it can read them."""
+    import rjieba
+
+    return [" ".join(rjieba.cut(text)) for text in texts]
+
+
 def spaced(texts: list[str], *, chinese: bool) -> list[str]:
     """Lower-case tokens with spaces between, as fastText needs them."""
     cut = cut_chinese if chinese else _TOKEN.findall
@@ -70,7 +77,7 @@ def fit_multinomial(train: Part) -> Predict:
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.naive_bayes import MultinomialNB
 
-    return _fit_pipeline(train, CountVectorizer(**_tokens(train)), MultinomialNB())
+    return _fit_pipeline(train, CountVectorizer(**tokens(train)), MultinomialNB())
 
 
 def fit_svm(train: Part) -> Predict:
@@ -78,7 +85,7 @@ def fit_svm(train: Part) -> Predict:
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.svm import LinearSVC
 
-    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **_tokens(train))
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **tokens(train))
     return _fit_pipeline(train, vectorizer, LinearSVC(random_state=0))
 
 
@@ -102,7 +109,7 @@ def fit_svm_against_the_rest(train: Part) -> Callable[[list[str]], list[tuple[st
 
     from textnb.support.threads import thread_count
 
-    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **_tokens(train))
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **tokens(train))
     binarizer, svms = MultiLabelBinarizer(), OneVsRestClassifier(LinearSVC(random_state=0), n_jobs=thread_count())
     svms.fit(vectorizer.fit_transform(train.texts), binarizer.fit_transform(train.labels))
     return lambda texts: binarizer.inverse_transform(svms.predict(vectorizer.transform(texts)))
@@ -127,13 +134,14 @@ def cleanlab_scores(train: Part) -> Any:
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_predict
 
-    matrix = TfidfVectorizer(sublinear_tf=True, **_tokens(train)).fit_transform(train.texts)
+    matrix = TfidfVectorizer(sublinear_tf=True, **tokens(train)).fit_transform(train.texts)
     regression = LogisticRegression(max_iter=1000)
     probabilities = cross_val_predict(regression, matrix, train.labels, method="predict_proba", n_jobs=-1)
     return get_label_quality_scores(np.array(train.labels), probabilities)
 
 
-def _tokens(train: Part) -> dict[str, Any]:
+def tokens(train: Part) -> dict[str, Any]:
+    """Options for scikit-learn's vectorizers."""
     if train.is_chinese:
         return {"tokenizer": cut_chinese, "token_pattern": None}
     return {}
