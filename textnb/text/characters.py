@@ -11,8 +11,7 @@ import regex
 from textnb.support.arrays import Array
 
 # The kinds of character. HAN is the range that jieba segments; it makes any other Han character a SINGLE.
-# Only WORD is odd, so that a token starts at an ASCII character exactly when `kind > previous kind & WORD`.
-GAP, WORD, SINGLE, HAN, UNSPACED = 0, 1, 2, 4, 6
+GAP, WORD, SINGLE, HAN, UNSPACED = range(5)
 _KIND_PATTERNS = (
     (WORD, r"[\p{L}\p{M}\p{N}]"),
     (SINGLE, r"[\p{P}\p{S}\p{Han}]"),
@@ -25,7 +24,7 @@ KEEP, REPLACE, IN_CONTEXT = range(3)
 _FOLD = np.dtype([("action", "u1"), ("combining", "u1"), ("length", "u1"), ("bytes", "<u4")], align=True)
 _CONTEXT = (IN_CONTEXT, 0, 0, 0)
 
-_INVISIBLE = r"[\p{Cf}\p{Default_Ignorable_Code_Point}]"
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Default_Ignorable_Code_Point}]")
 # unicodedata sorts a run of marks in quadratic time, and no script stacks a hundred.
 _EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{100})[\p{M}\uff9e\uff9f]+")
 
@@ -39,7 +38,7 @@ RESPELT = regex.compile("|".join(RESPELLINGS))
 
 def normalise(text: str, rules: int = LATEST_RULES) -> str:
     """The definition of folding: drop format characters, apply NFKC, fold case, and respell."""
-    text = _fold_case(_EXCESS_MARKS.sub(r"\1", regex.sub(_INVISIBLE, "", text)))
+    text = _fold_case(_EXCESS_MARKS.sub(r"\1", _INVISIBLE.sub("", text)))
     if rules == FIRST_RULES or not RESPELT.search(text):
         return text
     return normalise(RESPELT.sub(lambda found: RESPELLINGS[found[0]], text), FIRST_RULES)
@@ -87,5 +86,5 @@ def character_tables(*, ascii_only: bool) -> Characters:
             folds[character] = (REPLACE, 0, len(encoded), int.from_bytes(encoded, "little")) if alone else _CONTEXT
     folds |= dict.fromkeys(composing, _CONTEXT)
     tables.folds[list(map(ord, folds))] = list(folds.values())
-    tables.folds[np.concatenate([points[:0], *matching(_INVISIBLE)])] = (REPLACE, 0, 0, 0)
+    tables.folds[np.concatenate([points[:0], *matching(_INVISIBLE.pattern)])] = (REPLACE, 0, 0, 0)
     return tables

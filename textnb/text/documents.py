@@ -1,8 +1,10 @@
 """Whatever holds the user's documents, as chunks of UTF-8 that each suit one thread's cache."""
 
+import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise
+from operator import length_hint
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -22,6 +24,7 @@ PLAIN = ""
 
 MAX_TEXT_BYTES = 1 << 30
 _CHUNK_BYTES = 1 << 20
+_MOST_GROWTH = 256  # in documents from chunk to chunk, as the next ones may be far longer
 _DOCUMENT_BYTES = 16  # what even an empty document is reckoned to cost
 
 
@@ -100,14 +103,12 @@ def _as_arrow(column: Column) -> "pa.ChunkedArray | None":
 def _from_arrow(columns: dict[str, "pa.ChunkedArray"]) -> Iterator[Chunk]:
     import pyarrow as pa
 
-    done = 0
     for batch in pa.Table.from_arrays(list(columns.values()), list(columns)).to_batches():
         if not batch.num_rows:
             continue
         cost = sum(_offsets(column).astype(np.int64) for column in batch.columns)
         cost += _DOCUMENT_BYTES * np.arange(batch.num_rows + 1)
-        done += cost[-1] - cost[0]
-        parts = max(1, round((cost[-1] - cost[0]) / _chunk_bytes(done)))
+        parts = _chunk_count(cost[-1] - cost[0])
         for start, end in pairwise(np.unique(np.searchsorted(cost, np.linspace(cost[0], cost[-1], parts + 1)))):
             yield {name: _strings(column[start:end]) for name, column in zip(columns, batch.columns, strict=True)}
 
@@ -132,24 +133,28 @@ def _strings(column: "pa.Array") -> Strings:
 
 
 def _from_python(documents: Iterator[Any]) -> Iterator[Chunk]:
-    count, done = 32, 0
+    """The size of the last chunk says how many documents make the next. A list tells how many are left."""
+    count, is_first = 32, True
     rows = list(islice(documents, count))
     while rows:
         chunk = _chunk_of(rows)
         if len(rows) < count:  # there are no more
             yield chunk
             return
-        cost = sum(len(texts.data) for texts in chunk.values()) + _DOCUMENT_BYTES * len(rows)
-        if 4 * cost >= _chunk_bytes(done) or done:  # a small first chunk is begun again, with more documents
+        each = sum(len(texts.data) for texts in chunk.values()) / len(rows) + _DOCUMENT_BYTES
+        left, full = length_hint(documents), _CHUNK_BYTES / each
+        if is_first and 4 * count <= full:  # it is small, so it is begun again with more documents
+            wanted = max(count, (count + left) / _chunk_count((count + left) * each)) if left else full
+        else:
             yield chunk
-            rows, done = [], done + cost
-        count = max(1, min(64 * count, count * _chunk_bytes(done) // cost))
+            rows, wanted = [], left / max(1, round(left / full)) if left else full
+        count, is_first = min(math.ceil(wanted), _MOST_GROWTH * count), False
         rows += islice(documents, count - len(rows))
 
 
-def _chunk_bytes(done: int) -> int:
-    """Chunks start small, so that even a small corpus has some for each thread."""
-    return min(_CHUNK_BYTES, max(_CHUNK_BYTES // 4, done // 4))
+def _chunk_count(cost: float) -> int:
+    """Even a small corpus has two, for two threads."""
+    return 1 if cost < _CHUNK_BYTES / 4 else 2 * max(1, round(cost / _CHUNK_BYTES / 2))
 
 
 def _chunk_of(rows: list[Any]) -> Chunk:

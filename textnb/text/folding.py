@@ -6,9 +6,10 @@ import numpy as np
 from numpy import uint64
 
 from textnb.support.arrays import Array, bounds_of
+from textnb.support.bits import BLOCK
 from textnb.support.compiled import inlined, kernel
 from textnb.text.characters import IN_CONTEXT, KEEP, LATEST_RULES, character_tables, normalise
-from textnb.text.strings import HIGH_BITS, PADDING, Strings, character_at, read8, write8
+from textnb.text.strings import HIGH_BITS, Strings, character_at, read8, write8
 from textnb.text.table import StringTable
 
 # The text that has it, where it lies in the given bytes, and where it belongs in the folded ones.
@@ -24,9 +25,10 @@ def fold(texts: Strings, rules: int = LATEST_RULES) -> Strings:
     A cluster is of characters that act on each other, such as a letter and its accents. The kernel leaves a gap for it.
     """
     size, _, ascii_only = texts.measured()
-    data, bounds = np.empty(2 * size + 2 * PADDING, np.uint8), np.zeros(texts.size + 1, np.int64)
-    clusters = np.empty(0 if ascii_only else size // 2, _CLUSTER)
-    count = _fold(*texts, character_tables(ascii_only=ascii_only).folds, data, bounds, clusters)
+    data, bounds = np.empty(2 * size + BLOCK, np.uint8), np.zeros(texts.size + 1, np.int64)
+    folds, clusters = character_tables(ascii_only=ascii_only).folds, np.empty(size // 64, _CLUSTER)
+    while (count := _fold(*texts, folds, data, bounds, clusters)) > len(clusters):
+        clusters = np.empty(count, _CLUSTER)
     return _filled_in(texts, data, bounds, clusters[:count], rules) if count else Strings.consecutive(data, bounds)
 
 
@@ -51,7 +53,7 @@ def _stands_alone(rule: Any) -> bool:
 
 @kernel
 def _fold(text: Array, starts: Array, ends: Array, folds: Array, data: Array, bounds: Array, clusters: Array) -> int:
-    """Returns the number of clusters, each of which has two bytes or more.
+    """Returns the number of clusters, and notes as many as there is room for.
 
     A replacement has at most four bytes, and one for ASCII, so a text at most doubles.
     """
@@ -62,10 +64,12 @@ def _fold(text: Array, starts: Array, ends: Array, folds: Array, data: Array, bo
         while position < end:
             block = read8(text, position)
             if block & HIGH_BITS == 0:
-                capitals = (block + _FROM_A) & ~(block + _PAST_Z) & HIGH_BITS
-                write8(data, filled, block | capitals >> uint64(2))
-                filled += min(8, end - position)
-                position += 8
+                while block & HIGH_BITS == 0 and position < end:
+                    capitals = (block + _FROM_A) & ~(block + _PAST_Z) & HIGH_BITS
+                    write8(data, filled, block | capitals >> uint64(2))
+                    filled, position = filled + 8, position + 8
+                    block = read8(text, min(position, end))
+                filled -= max(position - end, 0)
                 base, base_filled, last_combining = position - 1, filled - 1, 0
                 continue
             point, length = character_at(text, position)
@@ -74,9 +78,10 @@ def _fold(text: Array, starts: Array, ends: Array, folds: Array, data: Array, bo
                 while position < end and not _stands_alone(folds[uint64(point)]):
                     position += length
                     point, length = character_at(text, position if position < end else base)
-                cluster, filled = clusters[count], base_filled
-                cluster.text, cluster.start, cluster.end, cluster.gap = index, base, position, filled
-                count += 1
+                if count < len(clusters):
+                    cluster = clusters[count]
+                    cluster.text, cluster.start, cluster.end, cluster.gap = index, base, position, base_filled
+                count, filled = count + 1, base_filled
                 continue
             if _stands_alone(rule):
                 base, base_filled = position, filled

@@ -28,15 +28,14 @@ class Keys(NamedTuple):
 
     @classmethod
     def of(cls, words: Occurrences, distinct: Strings, prefix: bytes, *, pairs: bool, pieces: bool) -> "Keys":
-        """`distinct` lie in order, and do not overlap. `prefix` marks the field."""
-        word_count = distinct.size
-        size = distinct.ends.item(-1) if word_count else 0
+        """`prefix` marks the field."""
+        word_count, (size, longest, _) = len(distinct.starts), distinct.measured()
         pair_count = len(words.columns) + len(words.bounds) if pairs else 0
         piece_count, piece_bytes = (size, PIECE_LENGTH * (size + 2 * word_count)) if pieces else (0, 0)
         most = word_count + pair_count + piece_count
         data = np.empty(size + 8 * pair_count + piece_bytes + most * (1 + len(prefix)) + PADDING, np.uint8)
         bounds, piece_bounds = np.empty(most + 1, np.int64), np.empty(word_count + 1, np.int64)
-        scratch = np.empty(word_count, uint64), np.empty(size + 2 + PADDING, np.uint8)
+        scratch = np.empty(word_count, uint64), np.empty(longest + 2 + PADDING, np.uint8)
         count, occurrence_count = _write_keys(
             *words, *distinct, padded(prefix), pairs, pieces, *scratch, data, bounds, piece_bounds
         )

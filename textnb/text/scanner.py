@@ -7,14 +7,17 @@ import numpy as np
 from numpy import uint64
 
 from textnb.support.arrays import Array, Flags
+from textnb.support.bits import BLOCK, bytes_between, trailing_zeros
 from textnb.support.compiled import inlined, kernel, signed
 from textnb.text.characters import GAP, HAN, SINGLE, UNSPACED, WORD, character_tables
 from textnb.text.lexicon import NO_LEXICON
 from textnb.text.segmenter import STEP, Lexicon, segment
-from textnb.text.strings import PADDING, Strings, append, character_at
+from textnb.text.strings import Strings, character_at
 
 _HAN_BYTES = 3
-_NEEDS_LEXICON = -1
+_NEEDS_LEXICON, _NEEDS_ROOM = -1, -2
+# In ASCII, words are of letters and digits, and any other visible character is a token by itself.
+_SMALL_A, _SMALL_Z, _CAPITAL_A, _CAPITAL_Z, _ZERO, _NINE, _FIRST_VISIBLE, _LAST_VISIBLE = b"azAZ09!~"
 
 
 class Tokens(NamedTuple):
@@ -28,13 +31,18 @@ def scan(texts: Strings, whole: Flags, load_lexicon: Callable[[], Lexicon]) -> T
     """Cut texts into tokens. A text marked `whole` is one token. The lexicon is loaded only for Han text."""
     size, longest, ascii_only = texts.measured()
     kinds = character_tables(ascii_only=ascii_only).kinds
-    data, starts = np.empty(2 * size + PADDING, np.uint8), np.empty(size + 1, np.int64)
-    run = np.empty(longest // _HAN_BYTES + 1, STEP)
-    bounds = np.zeros(texts.size + 1, np.int64)
-    count = _scan(*texts, whole, kinds, NO_LEXICON, run, data, starts, bounds)
-    if count == _NEEDS_LEXICON:
-        count = _scan(*texts, whole, kinds, load_lexicon(), run, data, starts, bounds)
-    return Tokens(Strings.consecutive(data, starts[: count + 1]), bounds)
+    run, bounds = np.empty(longest // _HAN_BYTES + 1, STEP), np.zeros(len(whole) + 1, np.int64)
+    lexicon, room = NO_LEXICON, size // 3 + longest
+    while True:
+        starts, ends = np.empty(room, np.int64), np.empty(room, np.int64)
+        count = _scan(*texts, whole, kinds, lexicon, run, starts, ends, bounds)
+        if count == _NEEDS_LEXICON:
+            lexicon = load_lexicon()
+        elif count == _NEEDS_ROOM:
+            room = size
+        else:
+            break
+    return Tokens(Strings(texts.data, starts[:count], ends[:count]), bounds)
 
 
 @inlined
@@ -46,6 +54,31 @@ def _kind_at(text: Array, position: int, end: int, kinds: Array) -> tuple[int, i
     return signed(kinds[uint64(point)]), point, length
 
 
+@inlined
+def _scan_ascii(
+    text: Array, position: int, end: int, previous: int, starts: Array, ends: Array, count: int
+) -> tuple[int, int, int]:
+    """A block's leading ASCII, with a bit for each byte, since the processor cannot guess where words end.
+
+    Returns the new position, the kind of the character before it, and the new number of tokens.
+    """
+    one = uint64(1)
+    length = min(end - position, trailing_zeros(bytes_between(text, position, 0x80, 0xFF)))
+    inside = ~uint64(0) >> uint64(BLOCK - length)
+    letters = bytes_between(text, position, _SMALL_A, _SMALL_Z) | bytes_between(text, position, _CAPITAL_A, _CAPITAL_Z)
+    in_word = (letters | bytes_between(text, position, _ZERO, _NINE)) & inside
+    continuing = in_word & (in_word << one | uint64(previous == WORD))
+    if continuing & one:
+        ends[count - 1] = position + trailing_zeros(~continuing)
+    beginning = bytes_between(text, position, _FIRST_VISIBLE, _LAST_VISIBLE) & inside & ~continuing
+    while beginning:
+        offset = trailing_zeros(beginning)
+        starts[uint64(count)] = position + offset
+        ends[uint64(count)] = position + offset + 1 + trailing_zeros(~(continuing >> one >> uint64(offset)))
+        count, beginning = count + 1, beginning & (beginning - one)
+    return position + length, WORD if in_word >> uint64(length - 1) else GAP, count
+
+
 @kernel
 def _scan(
     text: Array,
@@ -55,31 +88,26 @@ def _scan(
     kinds: Array,
     lexicon: Lexicon,
     run: Array,
-    data: Array,
     starts: Array,
+    ends: Array,
     bounds: Array,
 ) -> int:
-    """Copy the tokens end to end into `data`, and return their number.
+    """Note where each token lies, and return their number.
 
-    No token is empty, and no character is in more than two. `run` holds the longest text's Han characters.
+    No token is empty, and no two start at one byte. `run` holds the longest text's Han characters.
     """
-    count = filled = 0
+    count = 0
     for index in range(len(whole)):
         position, end = text_starts[index], text_ends[index]
+        if count + end - position > len(starts):
+            return _NEEDS_ROOM
         if whole[index]:
-            starts[count] = filled
-            count, filled, position = count + 1, append(text, position, end, data, filled), end
+            starts[count], ends[count] = position, end
+            count, position = count + 1, end
         previous = GAP
         while position < end:
-            byte = text[uint64(position)]
-            starts[uint64(count)] = filled
-            if byte < 0x80:  # no branch on the kind here: the processor cannot guess where words end
-                kind = signed(kinds[byte])
-                data[uint64(filled)] = byte
-                count += kind > (previous & WORD)
-                filled += kind != GAP
-                position += 1
-                previous = kind
+            if text[uint64(position)] < 0x80 and position + BLOCK <= len(text):
+                position, previous, count = _scan_ascii(text, position, end, previous, starts, ends, count)
                 continue
             kind, point, length = _kind_at(text, position, end, kinds)
             if kind == HAN:
@@ -94,19 +122,22 @@ def _scan(
                 segment(lexicon, run, characters)
                 word = 0
                 while word < characters:
-                    starts[uint64(count)] = filled + _HAN_BYTES * word
-                    count, word = count + 1, run[uint64(word)].end
-                filled = append(text, position, position + length, data, filled)
+                    starts[uint64(count)] = position + _HAN_BYTES * word
+                    word = run[uint64(word)].end
+                    ends[uint64(count)] = position + _HAN_BYTES * word
+                    count += 1
             elif kind == UNSPACED:
                 following, _, next_length = _kind_at(text, position + length, end, kinds)
                 if following == UNSPACED or previous != UNSPACED:  # a pair, or a run of one
-                    token_end = position + length + (next_length if following == UNSPACED else 0)
-                    count, filled = count + 1, append(text, position, token_end, data, filled)
+                    starts[count] = position
+                    ends[count] = position + length + (next_length if following == UNSPACED else 0)
+                    count += 1
             elif kind != GAP:
-                count += kind == SINGLE or previous != WORD
-                filled = append(text, position, position + length, data, filled)
+                if kind == SINGLE or previous != WORD:
+                    starts[uint64(count)] = position
+                    count += 1
+                ends[uint64(count - 1)] = position + length
             position += length
             previous = kind
         bounds[index + 1] = count
-    starts[count] = filled
     return count
