@@ -17,7 +17,14 @@ from textnb.support.frames import Column, Documents
 
 
 class Origin(enum.IntEnum):
-    """Where labels came from. All are learnt alike, but only GIVEN ones can show how often a model is right."""
+    """Where labels came from. All are learnt alike, but only GIVEN ones can show how often a model is right.
+
+    Attributes
+    ----------
+    GIVEN : ordinary labelled rows, which are like the documents to come
+    PICKED : rows that were chosen for review because they were hard
+    MACHINE : rows that a model labelled
+    """
 
     GIVEN = 0
     PICKED = 1  # for review, because the rows were hard
@@ -48,11 +55,8 @@ class Examples:
     documents : texts, dicts, a data frame or a 2-D array
     labels : one for each document; or, for any number each, a list for each document or an indicator matrix
     weights : one number from 0 for each document, or None for all 1
-    origin : Origin
-        `GIVEN` for rows that stand for the documents to come, `PICKED` for rows that were chosen for review, and
-        `MACHINE` for a model's own labels.
-    provenance : Provenance
-        Filled in by `Corpus`.
+    origin : an `Origin`, which says where the labels came from
+    provenance : how the documents were read from files, which `Corpus` fills in
     """
 
     documents: Documents

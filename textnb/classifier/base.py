@@ -58,7 +58,7 @@ class BaseClassifier(Predictor):
     trained_: Trained
 
     def fit(self, X: Labelled, y: Column | None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from these documents alone.
+        """Learn from these documents, in place of anything learnt before, and return the classifier.
 
         Parameters
         ----------
@@ -70,18 +70,29 @@ class BaseClassifier(Predictor):
         return self.fit_batches(_as_batches(X, y, sample_weight))
 
     def fit_batches(self, batches: Batches) -> Self:
-        """Train on a `Corpus`, or a stream of `Examples` or of (documents, labels[, weights]), without holding it."""
+        """Train as `fit` does, from more documents than fit in memory.
+
+        Parameters
+        ----------
+        batches : a `Corpus`, or any iterable of `Examples`, of (documents, labels) or of (documents, labels, weights)
+        """
         self.trained_ = self._train(self._examples(batches, Hints(table=self.kind == "table")))
         return self
 
     def partial_fit(
         self, X: Labelled, y: Column | None = None, classes: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Learn more, given as to `fit`. New words and labels may come at any time, so `classes` is never needed."""
+        """Learn more documents, which may bring new words and new labels.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for `fit`
+        classes : accepted for scikit-learn's sake, and never needed
+        """
         return self.learn_batches(_as_batches(X, y, sample_weight))
 
     def learn_batches(self, batches: Batches) -> Self:
-        """Learn more, given as to `fit_batches`."""
+        """Learn more documents, from `batches` such as `fit_batches` takes."""
         with _turns.setdefault(self, threading.Lock()):
             if not self.__sklearn_is_fitted__():
                 return self.fit_batches(batches)
@@ -89,22 +100,31 @@ class BaseClassifier(Predictor):
         return self
 
     def forget(self, X: Labelled, y: Column | None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Take back documents, given as to `fit`. If one was not learnt with its label and weight, nothing changes."""
+        """Take documents back out. If any was not learnt with that label and weight, it raises and nothing changes.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for `fit`
+        """
         return self.forget_batches(_as_batches(X, y, sample_weight))
 
     def forget_batches(self, batches: Batches) -> Self:
-        """Take back documents, given as to `fit_batches`."""
+        """Take documents back out as `forget` does, from `batches` such as `fit_batches` takes."""
         return self._update(lambda trained: trained.forgotten(self._examples(batches, self.hints)))
 
     def calibrate(self, X: Labelled, y: Column | None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the blend of `auto` or `hybrid` to documents, given as to `fit`, without learning them.
+        """Fit the blend of `auto` or `hybrid` to labelled documents, without learning them.
 
         They may be new, or learnt already: then give them the labels and the weights that they were learnt with.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for `fit`
         """
         return self.calibrate_batches(_as_batches(X, y, sample_weight))
 
     def calibrate_batches(self, batches: Batches) -> Self:
-        """Fit the blend to documents, given as to `fit_batches`."""
+        """Fit the blend as `calibrate` does, from `batches` such as `fit_batches` takes."""
         return self._update(lambda trained: trained.calibrated(self._examples(batches, self.hints)))
 
     def merge(self, other: "BaseClassifier") -> Self:
@@ -114,10 +134,10 @@ class BaseClassifier(Predictor):
         return self._update(lambda trained: trained.merged(other._trained()))
 
     def predict(self, X: Documents) -> Any:
-        """The likeliest label of each document; in a tie, the first in `classes_`.
+        """The likeliest label of each document in `X`. A tie goes to the first in `classes_`.
 
-        With several labels a document: a list of those that pass the cut-off, the likeliest first; or an indicator
-        matrix, if it was trained on one.
+        With several labels a document, each gets a list of the labels that pass their cut-off, the likeliest first.
+        A classifier that was trained on an indicator matrix returns such a matrix instead.
         """
         model = (trained := self._trained()).model
         if model.multi_label:
@@ -130,10 +150,11 @@ class BaseClassifier(Predictor):
         return predicted
 
     def predict_log_proba(self, X: Documents) -> Floats:
+        """The natural logarithm of `predict_proba(X)`."""
         return self._by_class(self._trained().log_probabilities(X), -np.inf)
 
     def classify(self, X: Documents, *, probabilities: bool = False, words: int = 0) -> Predictions:
-        """Each document's best label, with its confidence and whether it is unsure.
+        """Each document's best label, with its confidence and whether it is unsure, as `Predictions`.
 
         Parameters
         ----------
@@ -155,7 +176,7 @@ class BaseClassifier(Predictor):
         return Predictions.joined(list(trained.each(X, decide, worded=words > 0)))
 
     def explain(self, document: object, *, label: object = None, against: object = None) -> explanation.Explanation:
-        """The terms that sum to the log odds of one document.
+        """Why one document gets its label, as an `Explanation` whose terms add up to the log odds.
 
         Parameters
         ----------
@@ -168,7 +189,17 @@ class BaseClassifier(Predictor):
         return explanation.explain(trained.model, self._encoded(trained, document), label, against)
 
     def steps(self, document: object, *, most: int = 20) -> "Derivation":
-        """Bayes' rule for one document, worked step by step. The words past the `most` telling share one step."""
+        """Work through Bayes' rule for one document. `auto` and `hybrid` have no single rule, so they refuse.
+
+        Parameters
+        ----------
+        document : a text, a dict of fields, or a table's row
+        most : how many of the most telling words get a step each; the others share one
+
+        Returns
+        -------
+        The working, whose `posteriors` give each label's probability, in the order of its `labels`.
+        """
         encoded = self._encoded(trained := self._trained(), document)
         assert encoded.wording
         return trained.model.derivation(encoded, encoded.wording, most)
@@ -204,7 +235,7 @@ class BaseClassifier(Predictor):
 
     @property
     def classes_(self) -> Array:
-        """Its labels; if it was trained on an indicator matrix, that of every column, in their order."""
+        """The labels. After training on an indicator matrix, they are those of its columns, in order."""
         return self.labels.array if (indicator := self._trained().indicator) is None else np.array(indicator.columns)
 
     @property
@@ -214,6 +245,7 @@ class BaseClassifier(Predictor):
 
     @property
     def class_log_prior_(self) -> Floats:
+        """The natural logarithm of each label's prior, in the order of `classes_`."""
         return self._by_class(self._trained().model.log_priors.copy(), -np.inf)
 
     @property
@@ -231,7 +263,7 @@ class BaseClassifier(Predictor):
         return Hints(text, trained.provenance.label, self.labels.names, multi_label=self.multi_label)
 
     def summary(self) -> dict[str, Any]:
-        """Plain facts, as `textnb info --json` gives them: the labels' sizes, the settings, and how it was fitted."""
+        """A dict of the labels' sizes, the settings and how it was fitted, as `textnb info --json` prints it."""
         memory = (trained := self._trained()).memory
         sizes = [int(size) if size % 1 == 0 else round(size, 2) for size in memory.counts.sizes.tolist()]
         return {
@@ -246,7 +278,7 @@ class BaseClassifier(Predictor):
         }
 
     def describe(self) -> str:
-        """Such as `auto, 200 documents, 2 labels, 7,311 features`."""
+        """One line about the model, such as `auto, 200 documents, 2 labels, 7,311 features`."""
         facts, (document, feature) = self.summary(), self.units
         amounts = (facts["documents"], document), (len(facts["labels"]), "label"), (facts["features"], feature)
         return ", ".join([facts["model"], *(f"{count:,} {noun}{'' if count == 1 else 's'}" for count, noun in amounts)])

@@ -23,7 +23,20 @@ class Contribution(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why `label` rather than `against`, in natural log odds: `prior`, the `words` and `absent` sum to `score`."""
+    """Why a document has one label rather than another. `prior`, the `words` and `absent` add up to `score`.
+
+    Attributes
+    ----------
+    label : the label that is explained
+    against : the label that it is weighed against; None with several labels a document
+    probability : the probability of `label`
+    score : the natural log odds of `label` against the other
+    prior : the part of the score that does not depend on the document
+    words : for each feature, the strongest first, its `feature`, its `occurrences` and their total `weight`
+    absent : what the absent words add, in a model that counts them; otherwise None
+    unknown : the words that training never saw
+    unsure : whether the document gave no evidence
+    """
 
     label: object
     against: object  # None, with several labels a document, for the documents that lack the label
@@ -42,6 +55,7 @@ class Explanation:
         return name, f"not {name}" if self.against is None else label_name(self.against)
 
     def to_json(self) -> dict[str, Any]:
+        """The same facts in plain dicts and lists, as in the output of `--json`."""
         return asdict(self) | {"words": [word._asdict() for word in self.words]}
 
 

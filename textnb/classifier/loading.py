@@ -13,7 +13,7 @@ from textnb.text.tokenizer import Cut
 
 
 def load(path: StrPath, *, tokenizer: Cut | None = None) -> BaseClassifier:
-    """Open a model file, as the class and with the options that it was saved with.
+    """Open a model file, and return a classifier of the class and with the options that it was saved with.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ def updating(path: StrPath, *, tokenizer: Cut | None = None) -> Iterator[BaseCla
 
 
 def merge(paths: Sequence[StrPath], output: StrPath, *, force: bool = False) -> BaseClassifier:
-    """Join model files into one, and give that model.
+    """Join model files into one, and return that model.
 
     Parameters
     ----------

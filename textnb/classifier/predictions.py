@@ -14,7 +14,15 @@ from textnb.support.arrays import Array, Flags, Floats, Matrix
 
 @dataclass(frozen=True, eq=False)
 class Predictions(Sequence[dict[str, Any]]):
-    """Each array has an entry for each document. As a sequence it gives a dict for each, so a data frame takes it."""
+    """What `classify` found. It is also a sequence with a dict for each document, so a data frame can take it.
+
+    Attributes
+    ----------
+    confidence : the probability of each document's predicted label
+    unsure : whether each document gave no evidence, because no word was known or every label was impossible
+    probabilities : a row for each document and a column for each of `classes`, if they were asked for
+    words : for each document, the words that spoke most for its label, if they were asked for
+    """
 
     labels: Labels
     best: Array  # the place in `classes` of the likeliest label
@@ -26,11 +34,12 @@ class Predictions(Sequence[dict[str, Any]]):
 
     @property
     def classes(self) -> Array:
+        """All the labels, in the order of the columns of `probabilities`."""
         return self.labels.array
 
     @property
     def predicted(self) -> Any:
-        """An array of labels; or, with several labels a document, a list for each, the likeliest first."""
+        """Each document's label, in an array. With several labels a document, a list for each, the likeliest first."""
         return self.classes[self.best] if self.chosen is None else as_lists(self.labels.values, self.chosen)
 
     @property

@@ -92,7 +92,7 @@ class TableClassifier(BaseClassifier):
 
     @property
     def types_(self) -> dict[str, str]:
-        """Each column of the training table, as `category`, `number`, `text` or `ignore`."""
+        """The type of each column of the training table: `category`, `number`, `text` or `ignore`."""
         return dict(self._model().schema.types)
 
     @property
@@ -100,7 +100,7 @@ class TableClassifier(BaseClassifier):
         return len(self.types_)
 
     def predict_joint_log_proba(self, X: Documents) -> Floats:
-        """log P(label) + log P(row | label)."""
+        """log P(label) + log P(row | label), with a row for each row of `X` and a column for each of `classes_`."""
         trained = self._trained()
         return np.concatenate(list(trained.each(X, trained.model.scores)))
 
@@ -216,7 +216,9 @@ class CategoricalNB(_Counting):
 class MixedNB(_Counting):
     """Columns of categories, numbers and text, with the prior counted once.
 
-    The parameters are those of `CategoricalNB`.
+    Parameters
+    ----------
+    alpha, priors, types, values, bins : as for `TableClassifier`
     """
 
     model = "mixed"
@@ -225,7 +227,9 @@ class MixedNB(_Counting):
 class AODE(_Counting):
     """The mean of the models in which every column also depends on one chosen column. Numbers go into bins.
 
-    The parameters are those of `CategoricalNB`.
+    Parameters
+    ----------
+    alpha, priors, types, values, bins : as for `TableClassifier`
     """
 
     model = "aode"
@@ -234,7 +238,9 @@ class AODE(_Counting):
 class TAN(_Counting):
     """Each column also depends on its parent in a tree of the strongest dependencies. Numbers go into bins.
 
-    The parameters are those of `CategoricalNB`.
+    Parameters
+    ----------
+    alpha, priors, types, values, bins : as for `TableClassifier`
     """
 
     model = "tan"
@@ -255,11 +261,12 @@ class GaussianNB(TableClassifier):
 
     @property
     def theta_(self) -> Floats:
-        """The means, labels by columns."""
+        """The means, with a row for each label and a column for each column of numbers."""
         return self._model().normals.means.copy()
 
     @property
     def var_(self) -> Floats:
+        """The variances, arranged as `theta_` is."""
         return self._model().normals.deviations ** 2
 
 

@@ -96,7 +96,7 @@ class Audit:
     _files: tuple[Held | None, Held | None] = field(repr=False, compare=False)
 
     def place(self, row: int, *, test: bool = False) -> str | None:
-        """The file and the line of a row, or of a `test` row, if it was read from one."""
+        """The file and the line of the row numbered `row`, if it came from a file. With `test`, it is a test row."""
         files = self._files[1] if test else self._files[0]
         return files.place(row) if files else None
 
@@ -107,6 +107,7 @@ class Audit:
         return f"Another label is likelier for {self.doubted:,} of {judged:,} documents.{small}"
 
     def to_json(self) -> dict[str, Any]:
+        """The same facts in plain dicts and lists, as in the output of `--json`."""
         return {
             "documents": self.documents,
             "doubted": self.doubted,

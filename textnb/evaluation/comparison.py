@@ -81,7 +81,7 @@ class Comparison:
         return self.untrained(candidate or self.recommended.candidate).fit_batches(self._examples)
 
     def show(self, document: object) -> SideBySide:
-        """How each event model, with single words and alpha 1, reads one text."""
+        """How each event model, with single words and alpha 1, reads the text `document`."""
         if self.trial is None:
             raise TextnbError("the option --show is for texts; for a table's row, use `textnb explain --steps`")
         return SideBySide.of({name: self.classifier(Candidate.textbook(name)) for name in EVENT_MODELS}, document)
@@ -103,9 +103,11 @@ class Comparison:
         return [*answer, "", grid] if (grid := grid_table(self.ranking)).rows else answer
 
     def records(self) -> list[dict[str, Any]]:
+        """A dict of figures for each candidate, which `pandas.DataFrame` makes into a table."""
         return [result.to_json() for result in self.results]
 
     def to_json(self) -> dict[str, Any]:
+        """The same facts in plain dicts and lists, as in the output of `--json`."""
         return {
             "documents": self.documents,
             "labels": self.labels,
@@ -121,7 +123,13 @@ class Comparison:
         }
 
     def report(self, path: StrPath, *, samples: bool | None = None) -> None:
-        """Write one self-contained page. `samples` is whether it quotes documents: by default, unless they are mail."""
+        """Write the result as one self-contained HTML page. This needs the `report` extra.
+
+        Parameters
+        ----------
+        path : the file to write
+        samples : whether to quote documents; by default they are quoted unless they are mail
+        """
         from textnb.report.pages import comparison_page
 
         markup.write_page(path, comparison_page(self, samples=not self._has_mail if samples is None else samples))

@@ -56,11 +56,18 @@ class Evaluation(Measures):
         return notes
 
     def to_json(self) -> dict[str, Any]:
+        """The same facts in plain dicts and lists, as in the output of `--json`."""
         apart = {sample: measures.figures() for sample, measures in self.apart.items()}
         return super().to_json() | {"sample": self.sample, "apart": apart}
 
     def report(self, path: StrPath, *, samples: bool | None = None) -> None:
-        """Write one self-contained page. `samples` is whether it quotes documents: by default, unless they are mail."""
+        """Write the result as one self-contained HTML page. This needs the `report` extra.
+
+        Parameters
+        ----------
+        path : the file to write
+        samples : whether to quote documents; by default they are quoted unless they are mail
+        """
         from textnb.report import markup, pages
 
         if not isinstance(self._classifier, BaseClassifier):

@@ -46,16 +46,18 @@ class Measures:
 
     Attributes
     ----------
-    documents, accuracy, log_loss
-    accuracy_interval : Wilson's, at 95%; None if the documents are no fair sample
+    documents : how many there were
+    accuracy : the share that got the right label; with several labels a document, exactly their true labels
+    accuracy_interval : Wilson's 95% interval for the accuracy; None if the documents are no fair sample
     balanced_accuracy : the mean recall of the labels that are true of some document
     macro_f1 : the mean F1 of the labels that are true of some document or predicted for one
-    ece : expected calibration error, the mean gap between confidence and accuracy in 15 equal bins
-    positive, roc_auc, caught : with two labels, the one to be caught, the area under the ROC curve, and the recall
-        at 1% false positives; otherwise None
-    micro_f1 : the F1 of all the labels together, and
-    precision_at_1 : how often the likeliest label is true. With one label a document, both are the accuracy. With
-        several, `accuracy` counts the documents that got just their true labels, and `ece` is of the likeliest label.
+    micro_f1 : the F1 of all the labels together, which is the accuracy if a document has one label
+    precision_at_1 : how often the likeliest label is true, which is also the accuracy if a document has one label
+    log_loss : the mean of -ln P(true label)
+    ece : the expected calibration error: the mean gap between the likeliest label's confidence and its accuracy
+    positive : with two labels, the one that is to be caught; otherwise None, as are the next two
+    roc_auc : the area under the ROC curve
+    caught : the recall of the positive label at 1% false positives
     outcomes : the true label, the predicted one and the confidence of each document
     """
 
@@ -99,7 +101,7 @@ class Measures:
 
     @property
     def labels(self) -> dict[str, LabelScores]:
-        """The scores of each label, by its name."""
+        """For each label's name, its `documents`, `precision`, `recall` and `f1`."""
         totals = zip(self.outcomes.labels.names, *(total.tolist() for total in _by_label(self.outcomes)), strict=True)
         return {
             name: LabelScores(true, _share(hits, given), _share(hits, true), _share(2 * hits, true + given))
@@ -108,7 +110,7 @@ class Measures:
 
     @property
     def reliability(self) -> tuple[Bin, ...]:
-        """The bins of confidence that hold any document."""
+        """The `documents`, mean `confidence` and `accuracy` of each bin of confidence that holds any document."""
         return _reliability(self.outcomes)
 
     @property

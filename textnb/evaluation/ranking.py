@@ -19,7 +19,13 @@ SIGNIFICANCE = 0.05
 
 @dataclass(frozen=True)
 class Candidate:
-    """A model and its settings, as `Classifier` takes them. None is one that it lacks, or chooses for itself."""
+    """A model and its settings, as `compare` tries them.
+
+    Parameters
+    ----------
+    model : the model's name
+    alpha, ngrams, pieces : as for `Classifier`; None where the model lacks the setting or chooses it for itself
+    """
 
     model: str
     alpha: float | None = None
@@ -61,7 +67,7 @@ class Result:
 
     Attributes
     ----------
-    candidate : Candidate
+    candidate : the `Candidate` that was measured
     evaluation : its `accuracy`, `macro_f1`, `log_loss` and the other measures of an `Evaluation`
     seconds : the time to count and to score, after the tokenizing that all share
     p_value : of the gap to the best, by a paired test
@@ -82,6 +88,7 @@ class Result:
         return self.p_value < SIGNIFICANCE
 
     def to_json(self) -> dict[str, Any]:
+        """The same facts in plain dicts and lists, as in the output of `--json`."""
         own = {"seconds": self.seconds, "p_value": self.p_value, "worse": self.worse}
         return asdict(self.candidate) | {"features": self.candidate.features} | self.evaluation.figures() | own
 

@@ -34,7 +34,9 @@ Paths = StrPath | Iterable[StrPath]
 
 
 class Corpus:
-    """Iterating gives batches of some megabytes, and may be repeated unless an input is a pipe.
+    """Documents in files, which are read a few megabytes at a time.
+
+    Iterating over it gives those batches, and can be repeated unless an input is a pipe.
 
     Any classifier's `fit`, `partial_fit`, `forget` and `calibrate` take one.
 
@@ -95,7 +97,7 @@ class Corpus:
 
     @property
     def columns(self) -> Columns:
-        """Those of the first input that has rows."""
+        """The names of the columns of the first input that has rows."""
         return self._first[1].columns
 
     @property
@@ -217,7 +219,7 @@ class Corpus:
             log.warning(f"{joined!r} looks like several labels on one document, but is taken as one label")
 
     def learning_batches(self) -> Iterator[Examples]:
-        """The documents with their labels, and where those came from."""
+        """Yield the documents as `Examples`, a batch at a time, with their labels and where those came from."""
         for batch in self:
             if not batch.columns.picking:
                 yield Examples(batch.documents, batch.labels, None, batch.columns.origin, self.provenance)

@@ -59,6 +59,11 @@ def label(
     prefix : put this before the names of the new columns
     verbatim : in CSV and TSV, do not guard cells that a spreadsheet would run
     force : replace the output if it exists
+
+    Returns
+    -------
+    A summary. It counts the `rows`, those that are `unsure`, and by label those given it (`labels`) and `accepted`.
+    Its `shares`, `precision` and `recall` give each label's `estimate`, `low` and `high`, or are None if unknown.
     """
     corpus = as_corpus(data, labelled=False).matching(classifier.hints)
     check_output(output, corpus, force=force)

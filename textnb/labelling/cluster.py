@@ -33,7 +33,7 @@ def label_on_cluster(
     force: bool = False,
     **options: Any,
 ) -> Summary:
-    """Write a file in `folder` for each shard, unless it is there already.
+    """Label files as `label` does, on a Dask cluster. Each gets a file in `folder`, unless that is there already.
 
     Parameters
     ----------

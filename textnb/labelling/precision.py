@@ -58,6 +58,10 @@ def threshold_for(
     documents : those to be labelled, or a path or a `Corpus` of them. The threshold is set for a sample of them, and
         refused if they plainly differ from what the model was measured on. Without them, it holds only for documents
         like those.
+
+    Returns
+    -------
+    A threshold, whose `confidence` is the least to accept, and whose `share` is that of the rows expected to reach it.
     """
     precision, survey, paths = checked_share("precision", precision), Survey(), list[Path]()
     held_out_of(classifier, paths)

@@ -48,7 +48,12 @@ class SpamFilter:
         self._model = KeptModel(self.store, background=background)
 
     def learn(self, mails: Sequence[Mail], *, spam: bool) -> list[Effect]:
-        """Each is "learnt", "moved" from the other label, or already "known". All are on disk on return."""
+        """Learn the messages `mails` as spam, or as ham if `spam` is false. All are on disk when it returns.
+
+        Returns
+        -------
+        For each message, "learnt", or "moved" if it had the other label, or "known" if it had this one already.
+        """
         keys, bounds, _ = keys_of(mails)
         features = (packed(keys[start:end]) for start, end in pairwise(bounds))
         rows = list(zip(map(_identities, mails), features, strict=True))
@@ -56,7 +61,7 @@ class SpamFilter:
             return [messages.add(_held_as(messages, *known_as), row, is_spam=spam) for known_as, row in rows]
 
     def forget(self, mails: Sequence[Mail]) -> list[Effect]:
-        """Each is "forgotten", or was "unknown"."""
+        """Forget the messages `mails`. For each it returns "forgotten", or "unknown" if it had not been learnt."""
         if not self.store.exists():
             return ["unknown"] * len(mails)
         identities = list(map(_identities, mails))
@@ -71,10 +76,17 @@ class SpamFilter:
         return self.store.expire(keep)
 
     def backup(self, path: StrPath) -> Totals:
-        """Write a sound copy of the store's `messages.sqlite`, whoever is using it. Gives what the copy holds."""
+        """Write a sound copy of the store to `path`, even while it is in use. It returns the copy's totals."""
         return self.store.backup(Path(path))
 
     def check(self, mails: Sequence[Mail]) -> list[Verdict]:
+        """Judge the messages `mails`.
+
+        Returns
+        -------
+        A verdict for each. Its `label` is "spam", "ham" or "unsure", its `probability` is that of spam, and its `score`
+        is the log odds of spam. Its `doubt` is None, or the reason why it is unsure whatever the score.
+        """
         verdicts = []
         for start in range(0, len(mails), _MESSAGES_AT_ONCE):
             some = mails[start : start + _MESSAGES_AT_ONCE]
@@ -84,7 +96,10 @@ class SpamFilter:
         return verdicts
 
     def evidence(self, mail: Mail, *, most: int = 15) -> list[tuple[str, float]]:
-        """The strongest features, such as `subject:free cash`, and what each adds. All add up to the score."""
+        """Why the message `mail` gets its score, as pairs of a name and an amount, which add up to that score.
+
+        The `most` strongest features come first, with names such as `subject:free cash`. The rest are summed by field.
+        """
         keys = keys_of([mail])
         scores = self._score(keys)
         named = named_terms(mail, keys, scores.terms, most=most)

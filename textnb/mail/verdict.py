@@ -29,7 +29,13 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Cutoffs:
-    """Probabilities of spam: from `spam` up it is spam, and from `ham` down it is ham."""
+    """The probabilities of spam at which a `SpamFilter` decides. Between the two, it is unsure.
+
+    Parameters
+    ----------
+    spam : a message is spam from this probability up
+    ham : a message is ham up to this probability
+    """
 
     spam: float = 0.97
     ham: float = 0.3

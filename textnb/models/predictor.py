@@ -30,15 +30,16 @@ class Predictor(Estimator, ABC):
 
     @property
     def classes_(self) -> Array:
+        """The labels that it has learnt."""
         return self.labels.array
 
     def predict_proba(self, X: Documents) -> Floats:
-        """Documents by labels, in the order of `classes_`."""
+        """The probability of each label: a row for each document in `X`, and a column for each of `classes_`."""
         probabilities: Floats = np.exp(self.predict_log_proba(X))
         return probabilities
 
     def predict(self, X: Documents) -> Array:
-        """The likeliest label of each document; in a tie, the first in `classes_`."""
+        """The likeliest label of each document in `X`. A tie goes to the first in `classes_`."""
         best = self.predict_log_proba(X).argmax(axis=1)
         predicted: Array = self.classes_[best]
         return predicted
@@ -52,7 +53,7 @@ class Predictor(Estimator, ABC):
         return np.zeros(len(examples.targets()), np.bool_)
 
     def score(self, X: Documents, y: Column, sample_weight: ArrayLike | None = None) -> float:
-        """The share of the documents `X` that are given their true label in `y`."""
+        """The share of the documents `X` that get their true label in `y`, each weighted by any `sample_weight`."""
         right = self.outcomes(Examples(X, y)).right
         return float(np.average(right, weights=checked_weights(sample_weight, len(right))))
 

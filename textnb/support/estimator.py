@@ -20,9 +20,11 @@ class Estimator:
         return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name. `deep` is accepted for scikit-learn's sake, and has no effect."""
         return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: object) -> Self:
+        """Change the constructor's arguments named in `params`, for the next `fit`."""
         if unknown := params.keys() - self._defaults().keys():
             raise TextnbError(
                 f"{type(self).__name__} has no setting {min(unknown)!r}; it has {', '.join(self._defaults())}"

@@ -153,8 +153,15 @@ class Tokenizer:
 
 
 def tokenize(text: str, **options: Any) -> list[str]:
-    """The tokens of one text. The options are those of `Vectorizer` that concern tokens.
+    """Cut one text into its tokens.
 
+    Parameters
+    ----------
+    text : a string
+    **options : `simplify`, `user_words`, `stop_words`, `token_pattern` and `tokenizer`, as for `Classifier`
+
+    Examples
+    --------
     >>> tokenize("Win ＣＡＳＨ! 猫吃鱼")
     ['win', 'cash', '!', '猫', '吃', '鱼']
     """

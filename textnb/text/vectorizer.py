@@ -50,8 +50,8 @@ class Vectorizer(Estimator):
 
     Parameters
     ----------
-    ngrams, pieces, min_count, max_features, simplify, user_words, stop_words, token_pattern, tokenizer
-        As for `Classifier`.
+    ngrams, pieces, min_count, max_features, simplify, user_words, stop_words, token_pattern, tokenizer : as for
+        `Classifier`
 
     Examples
     --------
@@ -86,12 +86,12 @@ class Vectorizer(Estimator):
         self.tokenizer = tokenizer
 
     def fit(self, documents: Documents, y: object = None) -> Self:
-        """Give a column to each feature of the documents."""
+        """Give a column to each feature of the `documents`. `y` is ignored, as in scikit-learn."""
         self.fit_transform(documents)
         return self
 
     def fit_transform(self, documents: Documents, y: object = None) -> Matrix:
-        """`fit` and `transform` in one pass."""
+        """Do `fit` and `transform` in one pass over the `documents`. `y` is ignored."""
         pruning = Pruning(self.min_count, self.max_features)
         extractor, vocabulary, fields = Extractor.from_options(self.get_params()), Vocabulary(), set[str]()
         found = extractor.learn(recorded(chunks(documents), fields, ()), vocabulary, fingerprint=False)
@@ -104,7 +104,7 @@ class Vectorizer(Estimator):
         return self._output(rows)
 
     def partial_fit(self, documents: Documents, y: object = None) -> Self:
-        """Give columns to new features. The known ones keep theirs."""
+        """Give columns to the new features of the `documents`. Known features keep theirs. `y` is ignored."""
         if Pruning(self.min_count, self.max_features):
             raise TextnbError("min_count and max_features need all the documents at once; use fit")
         if not self.__sklearn_is_fitted__():
@@ -118,7 +118,7 @@ class Vectorizer(Estimator):
         return self
 
     def transform(self, documents: Documents) -> Matrix:
-        """Documents by features. Unknown features are left out."""
+        """The counts, with a row for each of the `documents` and a column for each known feature."""
         self._require_fitted()
         extractor, vocabulary, fields = self.extractor_, self.features_, self.fields_
         blocks = in_order(lambda chunk: extractor.known(matched(chunk, fields), vocabulary), chunks(documents))
@@ -140,6 +140,7 @@ class Vectorizer(Estimator):
         return cast(Matrix, frames.sparse.from_spmatrix(matrix, columns=self.get_feature_names_out()))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The name of each column. `input_features` is ignored."""
         self._require_fitted()
         return np.array(self.features_.names(), object)
 

@@ -24,7 +24,7 @@ _SHARDS_A_WORKER = 2  # that are counted ahead of the merging
 
 
 def fit_on_cluster(classifier: AnyClassifier, data: Corpus | Paths, scheduler: Scheduler) -> AnyClassifier:
-    """Train a classifier of texts with each input file as a shard, and give it back.
+    """Train a classifier of texts on a Dask cluster, where each input file goes to one worker, and return it.
 
     Parameters
     ----------

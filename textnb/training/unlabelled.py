@@ -73,6 +73,11 @@ def fit_with_unlabelled(
     encoder : the teacher: a name on huggingface.co, a folder, or a function from a list of texts to their vectors
     label_names : the labels, named by their meaning, for a teacher to start from when no document is labelled
     progress : a function that is told what is being done, and the share of that which is done
+
+    Returns
+    -------
+    A result that says whether the unlabelled documents were `used`, whether the teacher was (`teacher_used`), how many
+    were tried (`unlabelled`), and the cross-validated `accuracy_without` and `accuracy_with` them.
     """
     is_empty = isinstance(documents, Sized) and len(documents) == 0
     labelled = [] if documents is None or is_empty else [Examples(documents, labels)]

@@ -125,7 +125,7 @@ class ImapMailbox:
             client.idle_done()
 
     def close(self) -> None:
-        """Without the command CLOSE, which expunges."""
+        """End the connection. It does not send the command CLOSE, which would expunge deleted messages."""
         client, self._client, self._selected = self._client, None, None
         if client:
             with contextlib.suppress(OSError):

@@ -50,7 +50,17 @@ class FolderReport(NamedTuple):
 
 
 class Sorting(NamedTuple):
-    """What one run of a `Sorter` did, or would do."""
+    """What one run of a `Sorter` did, or would do.
+
+    Attributes
+    ----------
+    moves : for each message that is moved, its new `folder`, the `confidence` and its `subject`
+    left : how many messages were judged and stay in the inbox
+    learnt : how many messages were learnt, corrected or forgotten
+    folders : for each folder, its `name`, `role` and `lessons`, whether it is `in_use`, and its `held_out` moves and
+        their `precision`
+    refused : the folders that the mailbox would not move mail to or from
+    """
 
     moves: list[Move]
     left: int  # messages that were judged, and stay in the inbox
@@ -97,7 +107,16 @@ class Sorter:
             return self._sort(apply, on_move, set())
 
     def watch(self, *, apply: bool = False, on_move: OnMove = None) -> Iterator[Sorting]:
-        """Sort now, whenever mail comes, and every ten minutes. It reconnects. The parameters are those of `sort`."""
+        """Sort at once, whenever mail comes, and every ten minutes. It reconnects if the connection drops.
+
+        Parameters
+        ----------
+        apply, on_move : as for `sort`
+
+        Returns
+        -------
+        An endless iterator of each round's `Sorting`. Nothing happens until you iterate over it.
+        """
         shown: set[bytes] = set()
         pause = None  # a mailbox that has never answered is more likely mistyped than away
         with contextlib.closing(self.mailbox):

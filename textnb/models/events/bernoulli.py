@@ -6,7 +6,12 @@ from textnb.models.events.likelihood import Ratio, Seen
 
 
 class BernoulliNB(EventModel):
-    """A repeated word counts once, and every absent word counts too. The parameters are those of `MultinomialNB`."""
+    """A repeated word counts once, and every absent word counts too. It has the methods of `MultinomialNB`.
+
+    Parameters
+    ----------
+    alpha, priors : as for `MultinomialNB`
+    """
 
     events = staticmethod(presence)
     weighs_absence = True

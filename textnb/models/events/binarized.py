@@ -12,6 +12,11 @@ def presence(matrix: Matrix) -> Matrix:
 
 
 class BinarizedNB(MultinomialNB):
-    """Many tutorials call this one Bernoulli. The parameters are those of `MultinomialNB`."""
+    """A repeated word counts once, and absent words say nothing. Many tutorials call this one Bernoulli.
+
+    Parameters
+    ----------
+    alpha, priors : as for `MultinomialNB`
+    """
 
     events = staticmethod(presence)

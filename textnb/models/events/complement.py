@@ -5,9 +5,13 @@ from textnb.models.events.likelihood import Ratio, Seen
 
 
 class ComplementNB(EventModel):
-    """Made for labels of uneven size, so it takes the priors as uniform unless they are given.
+    """Weighs each label by the documents of all the others. It has the methods of `MultinomialNB`.
 
-    The parameters are those of `MultinomialNB`.
+    It is made for labels of uneven size, so it takes the priors as uniform unless they are given.
+
+    Parameters
+    ----------
+    alpha, priors : as for `MultinomialNB`
     """
 
     direction = -1

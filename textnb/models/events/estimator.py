@@ -60,7 +60,7 @@ class EventModel(Predictor):
         return self.direction * measure(self.likelihood(seen)) - self.absent_weight(seen, measure)
 
     def fit(self, X: Documents, y: Column, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the rows of `X` under the labels `y`, each with any weight from 0."""
+        """Learn the rows of the matrix `X` under the labels `y`, each with any `sample_weight` of 0 or more."""
         self._become(self._tally(X, y, sample_weight))
         vars(self).pop("feature_names_in_", None)
         if (names := column_names(X)) and all(isinstance(name, str) for name in names):
@@ -70,7 +70,13 @@ class EventModel(Predictor):
     def partial_fit(
         self, X: Documents, y: Column, classes: Column | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Learn more. New labels may come at any time, so `classes` is optional. New features are further columns."""
+        """Learn more rows, which may bring new labels, and new features as further columns.
+
+        Parameters
+        ----------
+        X, y, sample_weight : as for `fit`
+        classes : labels to list in `classes_` before any row has them; this is optional
+        """
         if not self.__sklearn_is_fitted__():
             counts = self.fit(X, y, sample_weight).counts_
         elif (more := self._tally(self._in_order(X), y, sample_weight)).feature_count < self.n_features_in_:
@@ -80,7 +86,7 @@ class EventModel(Predictor):
         return self._become(counts if classes is None else counts + Counts.empty(encode_labels(classes)[0]))
 
     def forget(self, X: Documents, y: Column, sample_weight: ArrayLike | None = None) -> Self:
-        """Take back rows that were learnt. Refused if a count would go negative."""
+        """Take back rows `X` that were learnt with these `y` and `sample_weight`. No count may go negative."""
         self._require_fitted()
         return self._become((self.counts_ - self._tally(self._in_order(X), y, sample_weight)).without_empty_labels())
 
@@ -103,15 +109,17 @@ class EventModel(Predictor):
 
     @property
     def class_count_(self) -> Floats:
+        """The weight of each label's documents, in the order of `classes_`."""
         return self._model().memory.counts.sizes
 
     @property
     def class_log_prior_(self) -> Floats:
+        """The natural logarithm of each label's prior, in the order of `classes_`."""
         return self._model().log_priors.copy()
 
     @property
     def feature_count_(self) -> Floats:
-        """Labels by features."""
+        """The counts, with a row for each label and a column for each feature."""
         return np.array(self._model().counts.cells.T.toarray())
 
     @property
@@ -121,13 +129,14 @@ class EventModel(Predictor):
         return self._model().evidence(features.ravel(), labels.ravel()).reshape(labels.shape)
 
     def predict_joint_log_proba(self, X: Documents) -> Floats:
-        """log P(label) + log P(document | label)."""
+        """log P(label) + log P(document | label), with a row for each row of `X` and a column for each label."""
         model, matrix = self._model(), checked_matrix(self._in_order(X))
         if matrix.shape[1] != self.n_features_in_:
             raise self._wrong_width(matrix.shape[1])
         return model.scores(Encoded.of(matrix))
 
     def predict_log_proba(self, X: Documents) -> Floats:
+        """The natural logarithm of `predict_proba(X)`."""
         scores = self.predict_joint_log_proba(X)
         require_two_labels(self.labels)
         return self._model().posterior(scores)

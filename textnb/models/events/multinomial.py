@@ -9,10 +9,8 @@ class MultinomialNB(EventModel):
 
     Parameters
     ----------
-    alpha : float
-        Added to every count. 0 gives maximum likelihood.
-    priors : "uniform", a dict by label, a list in the order of `classes_`, or None
-        None learns them from the documents.
+    alpha : added to every count; 0 gives maximum likelihood
+    priors : "uniform", a dict by label, or a list in the order of `classes_`; by default they are learnt
 
     Examples
     --------
