@@ -1,4 +1,4 @@
-"""Print the accuracy table of docs/auto.md.
+"""Print the accuracy table of docs/benchmarks.md.
 
     python scripts/accuracy.py FOLDER [--cache FILE]
 

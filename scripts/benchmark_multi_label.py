@@ -1,4 +1,4 @@
-"""Print the tables of docs/multi-label.md.
+"""Print the tables of docs/benchmarks.md for several labels a document.
 
     python scripts/benchmark_multi_label.py FOLDER {accuracy,speed,changes}
 

@@ -1,4 +1,4 @@
-"""Print the table of docs/auto.md that sets a changed model beside one trained afresh on the same documents.
+"""Print the table of docs/benchmarks.md that sets a changed model beside one trained afresh on the same documents.
 
     python scripts/study_changes.py CORPUS... [--each] [--only SEQUENCE]
 

@@ -1,4 +1,4 @@
-"""Print a table of docs/labelling.md.
+"""Print a table of docs/benchmarks.md.
 
     python scripts/study_labelling.py STUDY CORPUS... [--cache FOLDER]
 

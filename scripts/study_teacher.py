@@ -1,4 +1,4 @@
-"""Print a table of docs/teacher.md.
+"""Print a table of docs/benchmarks.md.
 
     python scripts/study_teacher.py few|names VECTORS CORPUS...
 

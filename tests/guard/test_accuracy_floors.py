@@ -30,7 +30,7 @@ SAMPLES = {
     ("topics_zh.jsonl", "hybrid"): Bounds(0.955, 0.05),
 }
 
-# A little short of the figures in docs/auto.md, and more so where the test part is small.
+# A little short of the figures in docs/benchmarks.md, and more so where the test part is small.
 PUBLIC = {
     ("20news", "auto"): Bounds(0.865, 0.04),
     ("banking77", "auto"): Bounds(0.910, 0.03),
