@@ -185,3 +185,15 @@ def test_extreme_texts():
     assert tokenize("的" * 200_000) == ["的"] * 200_000
     assert tokenize("Ab" * 5_000_000) == ["ab" * 5_000_000]
     assert len(tokenize("a" + "\u0301\u0323" * 500_000)) == 1
+
+
+def test_long_stretches_of_ascii_follow_the_rules_wherever_a_block_ends(by_the_rules):
+    chance, every_character = random.Random(0), [chr(point) for point in range(128)]
+    pieces = [*every_character, "é", "猫", "す", " ", " ", "word", "x" * 63, "y" * 64, "z" * 130]
+    texts = ["".join(chance.choices(pieces, k=chance.randint(0, 90))) for _ in range(300)]
+    assert tokenize_together(texts) == list(map(by_the_rules, texts))
+
+
+def test_texts_in_which_every_character_is_a_token_or_a_cluster(by_the_rules):
+    texts = ["a." * 100] * 5 + ["e\u0301" * 100] * 5
+    assert tokenize_together(texts) == list(map(by_the_rules, texts))

@@ -9,10 +9,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 
 from textnb import TextnbError, Vectorizer, tokenize
 from textnb.text import documents
+from textnb.text.features import Extractor
+from textnb.text.rows import Joined, Rows
 from textnb.text.strings import Strings
 from textnb.text.table import StringTable
 from textnb.text.vocabulary import Vocabulary
@@ -46,6 +49,41 @@ def test_agrees_with_scikit_learn(small_chunks, ngrams):
     theirs = CountVectorizer(tokenizer=tokenize, token_pattern=None, ngram_range=(1, ngrams))
     assert counted(ours, ours.fit_transform(known)) == counted(theirs, theirs.fit_transform(known))
     assert counted(ours, ours.transform(new)) == counted(theirs, theirs.transform(new))
+
+
+@pytest.mark.parametrize("options", [{}, {"pieces": True}, {"pieces": True, "pairs": True, "ngrams": 2}])
+@pytest.mark.parametrize("count", [1, 3, 200])
+def test_counting_against_a_vocabulary_gives_the_known_part_of_counting_afresh(options, count):
+    extractor = Extractor(**options)
+    vocabulary = extractor.extract(next(documents.chunks(random_texts(300)))).vocabulary
+    texts = [f"{old} {new} {old}" for old, new in zip(random_texts(count), random_texts(count, 1), strict=True)]
+    chunk = next(documents.chunks(texts))
+    afresh = extractor.extract(chunk)
+    expected = afresh.rows.renumbered(vocabulary.columns_of(afresh.vocabulary))
+    assert [part.tolist() for part in extractor.known(chunk, vocabulary)] == [part.tolist() for part in expected]
+
+
+def test_features_that_want_the_same_slot_are_counted_apart():
+    chance = random.Random(0)
+    texts = [[chance.choice([-1, 255, 7 + 4096 * chance.randrange(9)]) for _ in range(12)] for _ in range(50)]
+    rows = Rows.of(Joined(np.array(texts, np.int32).ravel(), np.arange(0, 601, 12)[None]), 1 << 20)
+    found = [dict(zip(row.indices, row.data, strict=True)) for row in rows.matrix(1 << 20)]
+    assert found == [Counter(column for column in text if column >= 0) for text in texts]
+
+
+def test_the_matrix_is_just_as_scipy_would_make_it():
+    matrix = Vectorizer().fit_transform(["b a b", "", "a c"])
+    checked = csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(3, 3))
+    assert vars(matrix).keys() == vars(checked).keys()
+    assert matrix.toarray().tolist() == [[2, 1, 0], [0, 0, 0], [0, 1, 1]]
+
+
+@pytest.mark.parametrize("given_as", [list, iter])
+@pytest.mark.parametrize("lengths", [[5] * 31, [5] * 32, [5] * 33, [5] * 4000, [0] * 40 + [900] * 60, [3000] * 40])
+def test_chunks_have_every_document_once_and_in_order(monkeypatch, given_as, lengths):
+    monkeypatch.setattr(documents, "_CHUNK_BYTES", 20_000)
+    texts = [str(number).ljust(length) for number, length in enumerate(lengths)]
+    assert [text for chunk in documents.chunks(given_as(texts)) for text in chunk[""].decode()] == texts
 
 
 def test_the_matrix_does_not_depend_on_the_threads(small_chunks, monkeypatch):

@@ -32,6 +32,11 @@ def size_of(chunk: Chunk) -> int:
     return next(iter(chunk.values())).size
 
 
+def bulk_of(chunk: Chunk) -> int:
+    """How many chunks it counts for among those on the threads, so that huge texts take their memory in turn."""
+    return 1 + sum(texts.byte_count() for texts in chunk.values()) // (8 * _CHUNK_BYTES)
+
+
 class Shelf:
     """Documents kept as UTF-8, from which any can be taken again."""
 

@@ -14,7 +14,7 @@ from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.compiled import kernel
 from textnb.support.frames import Documents
 from textnb.support.threads import in_order
-from textnb.text.documents import PLAIN, Chunk, chunks, size_of
+from textnb.text.documents import PLAIN, Chunk, bulk_of, chunks, size_of
 from textnb.text.features import Credited, Extracted, Extractor
 from textnb.text.fields import matched, recorded
 from textnb.text.rows import Joined, Rows
@@ -57,7 +57,7 @@ class TextEncoder:
         self, documents: Documents, known: Known, work: Callable[[Encoded], Result], *, most_rows: int, worded: bool
     ) -> Iterator[Result]:
         parts = _parts(documents, known.fields, most_rows)
-        return in_order(lambda part: work(self.encode(part, known.vocabulary, worded=worded)), parts)
+        return in_order(lambda part: work(self.encode(part, known.vocabulary, worded=worded)), parts, weight=bulk_of)
 
     def encode(self, chunk: Chunk, vocabulary: Vocabulary, *, worded: bool) -> Encoded:
         if not worded:

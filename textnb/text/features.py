@@ -7,6 +7,7 @@ are then added to the model's. To be classified, it is counted against the model
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,12 @@ from textnb.errors import TextnbError
 from textnb.support.arrays import Array
 from textnb.support.threads import in_order
 from textnb.text.characters import FIRST_RULES
-from textnb.text.documents import PLAIN, Chunk, size_of
+from textnb.text.documents import PLAIN, Chunk, bulk_of, size_of
 from textnb.text.hashing import hashes
 from textnb.text.keys import Keys
 from textnb.text.likeness import likeness_keys, sketch
 from textnb.text.rows import Joined, Rows
+from textnb.text.scanner import Tokens
 from textnb.text.sequences import Occurrences, longer_ngrams, pair_names, sequence_hashes
 from textnb.text.strings import Strings
 from textnb.text.table import StringTable
@@ -104,9 +106,10 @@ class Extractor:
     def credited(self, chunk: Chunk) -> Credited:
         vocabulary = Vocabulary()
         fields = self._fields(chunk, vocabulary.table, grow=True)
-        owners = [part for field in fields for part in field.owners(vocabulary.table.add, pairs=self.pairs)]
+        owners = np.concatenate([it for field in fields for it in field.owners(vocabulary.table.add, pairs=self.pairs)])
         occurrences = _occurrences(fields)
-        return Credited(Rows.of(occurrences, len(vocabulary)), vocabulary, occurrences, np.concatenate(owners))
+        del fields  # their keys take more memory than all the rest
+        return Credited(Rows.of(occurrences, len(vocabulary)), vocabulary, occurrences, owners)
 
     def known(self, chunk: Chunk, vocabulary: Vocabulary) -> Rows:
         """A chunk's rows in the columns of `vocabulary`, without the features that it lacks."""
@@ -116,32 +119,38 @@ class Extractor:
         """Each field's features, in the columns of `table`."""
         locate, fields = table.add if grow else table.find, []
         for name in sorted(chunk):
-            tokens, bounds = self.tokenizer.cut(chunk[name])
-            if len(chunk) == 1 and name == PLAIN and not self.pairs and not self.pieces:  # the tokens are the keys
-                if grow:
-                    table.reserve(_distinct_words(tokens.size))
-                words = Occurrences(locate(tokens), bounds)
-                field = _Field([Joined.of(words)], words, table.strings())
+            if len(chunk) == 1 and name == PLAIN and not self.pairs and not self.pieces:
+                field = self._bare_words(chunk[name], table, grow=grow)
             else:
-                numbers, distinct = _numbered(tokens)
-                words = Occurrences(numbers, bounds)
-                prefix = b"" if name == PLAIN else f"{name}:".encode(errors="replace")
-                keys = Keys.of(words, distinct, prefix, pairs=self.pairs, pieces=self.pieces)
-                if grow:
-                    table.reserve(len(table) + min(keys.strings.size // 2, _MOST_EXPECTED))
-                columns = locate(keys.strings)
-                field = _Field([keys.occurrences(columns)], words, distinct, keys, columns)
+                field = self._keyed(name, chunk[name], table, grow=grow)
             for _ in range(1, self.ngrams):
-                shorter, single = field.parts[-1].first_kind(), field.parts[0].first_kind()
-                field.parts.append(Joined.of(longer_ngrams(shorter, single, locate)))
+                shorter, words = field.parts[-1].first_kind(), field.parts[0].first_kind()
+                field.parts.append(Joined.of(longer_ngrams(shorter, words, locate)))
             fields.append(field)
         return fields
+
+    def _bare_words(self, texts: Strings, table: StringTable, *, grow: bool) -> _Field:
+        tokens, bounds = self.tokenizer.cut(texts)
+        if grow:
+            table.reserve(_distinct_words(tokens.size))
+        words = Occurrences(table.add(tokens) if grow else table.find(tokens), bounds)
+        return _Field([Joined.of(words)], words, table.strings())
+
+    def _keyed(self, name: str, texts: Strings, table: StringTable, *, grow: bool) -> _Field:
+        words, distinct = _numbered(self.tokenizer.cut(texts))
+        prefix = b"" if name == PLAIN else f"{name}:".encode(errors="replace")
+        keys = Keys.of(words, distinct, prefix, pairs=self.pairs, pieces=self.pieces)
+        if grow:
+            table.reserve(len(table) + min(keys.strings.size // 2, _MOST_EXPECTED))
+        columns = table.add(keys.strings) if grow else table.find(keys.strings)
+        return _Field([keys.occurrences(columns)], words, distinct, keys, columns)
 
     def learn(
         self, chunks: Iterable[Chunk], vocabulary: Vocabulary, *, fingerprint: bool = True, likeness: bool = False
     ) -> Iterator[Extracted]:
         """Each chunk in the columns of `vocabulary`, which gains their features in the chunks' order."""
-        for found in in_order(lambda chunk: self.extract(chunk, fingerprint=fingerprint, likeness=likeness), chunks):
+        extract = partial(self.extract, fingerprint=fingerprint, likeness=likeness)
+        for found in in_order(extract, chunks, weight=bulk_of):
             if len(vocabulary):
                 found = found._replace(rows=found.rows.renumbered(vocabulary.columns_of(found.vocabulary, grow=True)))
             else:
@@ -180,12 +189,13 @@ def _occurrences(fields: list[_Field]) -> Joined:
     return Joined.stack([part for field in fields for part in field.parts])
 
 
-def _numbered(tokens: Strings) -> tuple[Array, Strings]:
+def _numbered(tokens: Tokens) -> tuple[Occurrences, Strings]:
     """Each token's place among the distinct words, and those. A few tokens are quicker to take as all distinct."""
-    if (count := len(tokens.starts)) <= _FEW_TOKENS:
-        return np.arange(count, dtype=np.int32), tokens
+    strings, bounds = tokens
+    if (count := len(strings.starts)) <= _FEW_TOKENS:
+        return Occurrences(np.arange(count, dtype=np.int32), bounds), strings
     table = StringTable(expected=_distinct_words(count))
-    return table.add(tokens), table.strings()
+    return Occurrences(table.add(strings), bounds), table.strings()
 
 
 def _distinct_words(tokens: int) -> int:

@@ -12,7 +12,7 @@ from textnb.support.arrays import Array, Flags, Matrix
 from textnb.support.estimator import Estimator
 from textnb.support.frames import Documents
 from textnb.support.threads import in_order
-from textnb.text.documents import chunks
+from textnb.text.documents import bulk_of, chunks
 from textnb.text.features import Extractor
 from textnb.text.fields import matched, recorded
 from textnb.text.rows import Rows
@@ -121,7 +121,8 @@ class Vectorizer(Estimator):
         """The counts, with a row for each of the `documents` and a column for each known feature."""
         self._require_fitted()
         extractor, vocabulary, fields = self.extractor_, self.features_, self.fields_
-        blocks = in_order(lambda chunk: extractor.known(matched(chunk, fields), vocabulary), chunks(documents))
+        parts = (matched(chunk, fields) for chunk in chunks(documents))
+        blocks = in_order(lambda chunk: extractor.known(chunk, vocabulary), parts, weight=bulk_of)
         return self._output(Rows.stack(list(blocks)))
 
     def set_output(self, *, transform: str | None = None) -> Self:
