@@ -18,7 +18,7 @@ INTRODUCTION = """# API reference
 
 This page describes everything that `import textnb` gives you. `scripts/api_reference.py` makes it from the docstrings,
 so `help(textnb.Classifier)` shows the same text. For worked examples, start with
-[Classify documents](tutorial.md#the-same-in-python)."""
+[Classify documents](tutorial.md#the-same-in-python). The examples here assume `from textnb import *`."""
 
 # For each section, its names, and the methods and properties of each that are meant for users.
 SECTIONS = {
@@ -123,8 +123,9 @@ def entry(name):
 
 def member_entry(owner, name):
     member = getattr(getattr(textnb, owner), name)
-    blocks = [f"#### `{owner}.{name}`"]
-    if inspect.isfunction(member):
+    is_method = inspect.isfunction(member)
+    blocks = [f"#### `{owner}.{name}{'()' if is_method else ''}`"]
+    if is_method and list(inspect.signature(member).parameters) != ["self"]:
         blocks.append(signature(name, member))
     return blocks + description(f"{owner}.{name}", member)
 

@@ -53,8 +53,8 @@ class Examples:
     Parameters
     ----------
     documents : texts, dicts, a data frame or a 2-D array
-    labels : one for each document; or, for any number each, a list for each document or an indicator matrix
-    weights : one number from 0 for each document, or None for all 1
+    labels : a label for each document or, for several labels a document, a list for each or an indicator matrix
+    weights : a weight of 0 or more for each document; by default each counts once
     origin : an `Origin`, which says where the labels came from
     provenance : how the documents were read from files, which `Corpus` fills in
     """

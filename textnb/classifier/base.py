@@ -63,9 +63,9 @@ class BaseClassifier(Predictor):
         Parameters
         ----------
         X : documents, or a `Corpus` or `Examples`, which bring their own labels
-        y : a label for each document. For any number each, give a list for each document, or an indicator matrix;
-            `predict` gives back the same form.
-        sample_weight : a number from 0 for each document, or None for all 1
+        y : a label for each document. For several labels a document, give a list for each or an indicator matrix;
+            `predict` then returns the same form.
+        sample_weight : a weight of 0 or more for each document; by default each counts once
         """
         return self.fit_batches(_as_batches(X, y, sample_weight))
 
@@ -115,7 +115,8 @@ class BaseClassifier(Predictor):
     def calibrate(self, X: Labelled, y: Column | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the blend of `auto` or `hybrid` to labelled documents, without learning them.
 
-        They may be new, or learnt already: then give them the labels and the weights that they were learnt with.
+        Give any that it has learnt already the labels and weights that they were learnt with. The documents must be
+        new for `hybrid`, and for a model that has learnt a machine's labels.
 
         Parameters
         ----------
@@ -160,7 +161,7 @@ class BaseClassifier(Predictor):
         ----------
         X : documents
         probabilities : whether to give the probability of every label too
-        words : how many of the words or cells that decided to give
+        words : how many of each document's deciding words, or a row's cells, to list
         """
         model = (trained := self._trained()).model
 
@@ -198,7 +199,7 @@ class BaseClassifier(Predictor):
 
         Returns
         -------
-        The working, whose `posteriors` give each label's probability, in the order of its `labels`.
+        The steps, whose `posteriors` give each label's probability, in the order of its `labels`.
         """
         encoded = self._encoded(trained := self._trained(), document)
         assert encoded.wording
@@ -292,7 +293,7 @@ class BaseClassifier(Predictor):
         return digest.hexdigest()
 
     def save(self, path: StrPath, *, force: bool = True) -> None:
-        """Write one file, whole or not at all. A new one is no more readable than the files that were learnt.
+        """Save the model as one file, whole or not at all. A new file is no more readable than those it learnt.
 
         Parameters
         ----------

@@ -76,12 +76,13 @@ class Audit:
     Attributes
     ----------
     documents : how many there are
-    doubted : for how many another label is likelier
-    suspects : the first of those, from the least likely label
+    doubted : the number of rows for which another label is likelier
+    suspects : the most doubtful of those rows first, each with its `row`, its `label` and that label's `probability`,
+        the `suggested` label and its `confidence`, and the `words` behind the suggestion
     too_small : the labels that have too few different documents to judge
     conflicts : the `rows` and the `labels` of each text that has more than one label
     overlaps : the `rows`, the `labels` and the `test_rows` of each text that is in the test set too
-    label_probabilities : that of every row's label, judged without the row; NaN if it could not be judged
+    label_probabilities : the probability of every row's label, judged without the row; NaN if it could not be judged
     texts : each row's document
     """
 

@@ -115,7 +115,10 @@ class Measures:
 
     @property
     def confusion(self) -> Array:
-        """True labels by predicted labels, in the order of `labels`. With thousands of labels, use `mistakes`."""
+        """The counts, with a row for each true label and a column for each predicted one, in the order of `labels`.
+
+        With thousands of labels, use `mistakes` instead.
+        """
         matrix = np.zeros((len(self.outcomes.labels),) * 2, np.int64)
         np.add.at(matrix, _matched(self.outcomes), 1)
         return matrix

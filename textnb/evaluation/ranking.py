@@ -70,7 +70,7 @@ class Result:
     candidate : the `Candidate` that was measured
     evaluation : its `accuracy`, `macro_f1`, `log_loss` and the other measures of an `Evaluation`
     seconds : the time to count and to score, after the tokenizing that all share
-    p_value : of the gap to the best, by a paired test
+    p_value : the p-value of the gap to the best, by a paired test
     """
 
     candidate: Candidate

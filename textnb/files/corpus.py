@@ -331,9 +331,9 @@ def as_corpus(data: Corpus | Paths, *, labelled: bool = True) -> Corpus:
 
 
 def read(paths: Paths, **options: Any) -> tuple[list[Any], list[Any]]:
-    """The texts and the labels of a whole corpus. With several text columns, or none, each text is a dict.
+    """Read a whole corpus, and return its texts and its labels as two lists.
 
-    Where a document may have several labels, each document's are a list.
+    With several text columns, or none, each text is a dict. With several labels a document, each label is a list.
 
     Parameters
     ----------

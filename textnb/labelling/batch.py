@@ -37,13 +37,13 @@ def label(
     verbatim: bool = False,
     force: bool = False,
 ) -> Summary:
-    """Label files into a file, or into an open binary stream.
+    """Copy every row of `data` to `output`, adding the label that the classifier predicts.
 
     Parameters
     ----------
     classifier : any trained classifier
     data : paths, or a `Corpus` made with `labelled=False`
-    output : a path or a stream, which gets every input row with `predicted`, `confidence` and `unsure` added
+    output : a path or an open binary stream. Each row gains the columns `predicted`, `confidence` and `unsure`.
     to : "csv", "tsv", "jsonl", "parquet" or "xlsx", where the output's name does not tell
     probabilities : add the probability of every label
     words : add so many of the words that decided
@@ -55,7 +55,7 @@ def label(
     priors : "corpus", to predict with the labels' estimated shares in the data in place of the learnt ones
     top : add the likeliest labels down to this rank, as `predicted_2`, `confidence_2` and so on
     review : also write to this file the rows that are most worth checking
-    review_rows : how many
+    review_rows : how many rows that file gets
     prefix : put this before the names of the new columns
     verbatim : in CSV and TSV, do not guard cells that a spreadsheet would run
     force : replace the output if it exists

@@ -37,7 +37,7 @@ def label_on_cluster(
 
     Parameters
     ----------
-    classifier, data, to, verbatim, force, **options : as for `label`, but for `review`
+    classifier, data, to, verbatim, force, **options : as for `label`, except that `review` is refused
     folder : where the outputs go, outside the input
     scheduler : the cluster's address, or a Dask client
     """

@@ -41,7 +41,7 @@ def sample(
     ----------
     data : paths, or a `Corpus` made with `labelled=False`
     output : the sheet, in the format that its name tells
-    rows : how many
+    rows : how many to draw
     known : labelled files, whose texts are not drawn again
     seed : a number from 0, to draw the same rows each time; otherwise each draw is new
     verbatim : in CSV and TSV, do not guard cells that a spreadsheet would run
