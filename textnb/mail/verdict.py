@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from textnb.errors import TextnbError
-from textnb.files.mail.headers import BLANK_LINE
+from textnb.files.mail.headers import BLANK_LINE, MBOX_FROM
 
 LEAST_MESSAGES = 20  # of each label, before any verdict but unsure
 ENOUGH_ALONE = 200  # of each label, from which a user's store needs nothing of the shared one
@@ -14,7 +14,7 @@ ENOUGH_ALONE = 200  # of each label, from which a user's store needs nothing of 
 _OUR_HEADER = re.compile(rb"^x-textnb[ \t]*:.*(?:\n[ \t].*)*\n?", re.IGNORECASE | re.MULTILINE)
 _SPAMD_HEADERS = re.compile(rb"^x-spam-(?:flag|status)[ \t]*:.*(?:\n[ \t].*)*\n?", re.IGNORECASE | re.MULTILINE)
 # What must stay first: an mbox line, and any line that would otherwise continue our header.
-_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*\n)?(?:[ \t].*\n)*+")
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?(?:%b.*\n)?(?:[ \t].*\n)*+" % MBOX_FROM)
 
 
 class Verdict(NamedTuple):

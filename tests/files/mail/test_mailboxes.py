@@ -35,6 +35,16 @@ def test_separators(tmp_path, separator):
     assert fields_at(tmp_path / "box") == fields_of(HAM[:3])
 
 
+@pytest.mark.parametrize("space", [b"\xc2\xa0", b"\xa0"])
+@pytest.mark.parametrize("count", [1, -1])
+def test_no_break_spaces_in_a_separator(tmp_path, space, count):
+    separator = SEPARATOR.replace(b" ", space, count)
+    deleted = b"From - Mon Jan 05 10:00:00 2026\n".replace(b" ", space, count) + b"X-Mozilla-Status: 0008\n" + SPAM[0]
+    (tmp_path / "box").write_bytes(mbox(HAM[:3]).replace(SEPARATOR, separator) + deleted)
+    assert fields_at(tmp_path / "box") == fields_of(HAM[:3])
+    assert fields_of([separator + HAM[0]]) == fields_of(HAM[:1])
+
+
 @pytest.mark.parametrize(
     "saved",
     [

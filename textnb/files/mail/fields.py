@@ -16,6 +16,7 @@ from textnb.files.mail.headers import (
     header_end,
     header_text,
     known_headers,
+    with_plain_separator,
     within_limits,
 )
 from textnb.files.mail.html import read_html
@@ -65,7 +66,7 @@ def _read_somehow(raw: bytes, mends: Mends) -> Mail:
     if b"\r" in content:
         content = content.replace(b"\r\n" if b"\n" in content else b"\r", b"\n")
     try:
-        return _read(content, mends, complete=len(raw) <= limits.MESSAGE_BYTES)
+        return _read(with_plain_separator(content, mends), mends, complete=len(raw) <= limits.MESSAGE_BYTES)
     except Exception:  # a parser's own fault must not stop a batch, or let the message pass unread
         body = _shortened(content.decode(errors="replace"))
         return Mail(dict.fromkeys(FIELDS, "") | {"body": body}, "", complete=False)

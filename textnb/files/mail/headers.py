@@ -25,6 +25,10 @@ PRESENT = {"date", "message-id", "in-reply-to", "references", "list-unsubscribe"
 PRESENT |= {"content-type", "content-transfer-encoding", "content-disposition"}
 _KNOWN = {*FIELD_OF, *DESCRIBING, *PRESENT}
 
+# How an mbox's separator line begins. A web page or an editor may have made the space a no-break one.
+MBOX_FROM = rb"From(?: |\xc2?\xa0)"
+_ODD_SEPARATOR = re.compile(rb"(?:\xef\xbb\xbf)?From\xc2?\xa0.*+(?=\n[!-9;-~]++[ \t]*+:)")
+_NO_BREAK_SPACE = re.compile(rb"\xc2?\xa0")
 _FIRST_LINE = re.compile(rb"From |[!-9;-~]+[ \t]*:")
 BLANK_LINE = re.compile(rb"\n\r?\n")
 _VALUE = r"[ \t]*+:(.*+(?:\n[ \t].*+)*+)"
@@ -42,6 +46,13 @@ _ADDED_ON_DELIVERY = re.compile(
 )
 _ENCODED_WORD = r"=\?[^?]*+\?[bBqQ]\?[^?]*+\?="
 _ENCODED_RUN = re.compile(rf"({_ENCODED_WORD}(?: ?{_ENCODED_WORD})*+)")
+
+
+def with_plain_separator(raw: bytes, mends: Mends) -> bytes:
+    """The message, with ordinary spaces in any mbox line that it opens with."""
+    if (odd := _ODD_SEPARATOR.match(raw)) and mends.apply():
+        return _NO_BREAK_SPACE.sub(b" ", odd[0]) + raw[odd.end() :]
+    return raw
 
 
 def header_end(raw: bytes) -> int:

@@ -15,8 +15,9 @@ from textnb.errors import TextnbError
 from textnb.files.decoding import is_binary
 from textnb.files.mail import limits
 from textnb.files.mail.folders import is_index, is_maildir
-from textnb.files.mail.headers import BLANK_LINE
+from textnb.files.mail.headers import BLANK_LINE, MBOX_FROM, with_plain_separator
 from textnb.files.mail.marks import is_deleted, is_deleted_name
+from textnb.files.mail.mends import Mends
 
 _log = logging.getLogger(__name__)
 
@@ -28,9 +29,10 @@ _HEADER_NAME = rb"[!-9;-~]{1,80}[ \t]{0,9}:"
 # Many programs leave `From ` unquoted in a body. A real separator has a time or a lone address, then a header.
 _LONE_ADDRESS = rb"(?:[^\s@]{0,150}@\S{0,150}|[-A-Z]{0,20})[ \r]{0,9}"
 _WITH_TIME = rb"(?=.{0,400}\d:\d\d)(?=.{0,400}\d{4}).{0,500}"
-_SEPARATOR = re.compile(rb"\nFrom (?=(?:%b|%b)\n%b)" % (_LONE_ADDRESS, _WITH_TIME, _HEADER_NAME))
-_BEGINS_AS_MBOX = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,99}From ")
-_BEGINS_AS_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:From |(?:\d{1,10} *\n)?%b)" % _HEADER_NAME)  # or as .emlx
+_SEPARATOR = re.compile(rb"\n%b(?=(?:%b|%b)\n%b)" % (MBOX_FROM, _LONE_ADDRESS, _WITH_TIME, _HEADER_NAME))
+_BEGINS_AS_MBOX = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,99}" + MBOX_FROM)
+_EMLX_LENGTH = rb"\d{1,10} *\n"
+_BEGINS_AS_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:%b|(?:%b)?%b)" % (MBOX_FROM, _EMLX_LENGTH, _HEADER_NAME))
 _COMMON_HEADER = re.compile(
     rb"^(?:\xef\xbb\xbf)?(from|to|subject|date|received|message-id|return-path|delivered-to|mime-version):",
     re.IGNORECASE | re.MULTILINE,
@@ -70,7 +72,7 @@ def messages(paths: Iterable[Path], *, with_deleted: bool = False) -> Iterator[R
 
 def in_stream(blocks: Iterable[bytes], name: str, *, with_deleted: bool = False) -> Iterator[RawMessage]:
     """The messages of an mbox, or else the one message that this is."""
-    contents = _split(blocks)
+    contents = (with_plain_separator(content, Mends()) for content in _split(blocks))
     first, second = next(contents, None), next(contents, None)
     if first and second:
         for number, content in enumerate(chain((first, second), contents), 1):
