@@ -1,5 +1,7 @@
 """No message is lost, marked read, doubled or moved twice, wherever a run is cut short."""
 
+import contextlib
+import io
 import signal
 import socket
 import subprocess
@@ -185,3 +187,42 @@ def test_watching(account):
         finally:
             watcher.send_signal(signal.SIGTERM)
         assert watcher.wait() == 0 and ("trying again" in watcher.stderr.read()) == bool(account.server)
+
+
+@pytest.mark.parametrize("account", ["maildir", "imap"], indirect=True)
+def test_mail_that_came_since_the_listing_ends_the_wait(account, monkeypatch):
+    account.add("Work")
+    with contextlib.closing(account.sorter().mailbox) as mailbox:
+        mailbox.keys("INBOX")
+        account.add("Work")
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 60)  # as after a long run
+        assert seconds_waited(mailbox, 30) < 15
+
+
+@pytest.mark.parametrize("account", ["imap"], indirect=True)
+@pytest.mark.parametrize("told", ["with another answer", "with the start of IDLE", "never"])
+def test_word_of_new_mail_is_not_overlooked(account, monkeypatch, told):
+    def idle_late(client, idle=IMAPClient.idle):
+        """The server's first two lines are read in one piece, as when they share a packet."""
+        idle(client)
+        client._imap.file = io.BufferedReader(io.BytesIO(b"* 2 EXISTS\r\n"))
+        client.idle_done = lambda: None
+
+    account.add("Work")
+    with contextlib.closing(account.sorter().mailbox) as mailbox:
+        mailbox.keys("INBOX")
+        if told == "never":
+            assert seconds_waited(mailbox, 0.3) >= 0.3 and len(mailbox.keys("INBOX")) == 1
+            return
+        if told == "with another answer":
+            account.add("Work")
+            wait_until(lambda: mailbox._client.search(["2:*"]) == [2])
+        else:
+            monkeypatch.setattr(IMAPClient, "idle", idle_late)
+        assert seconds_waited(mailbox, 30) < 15
+
+
+def seconds_waited(mailbox, most):
+    start = time.monotonic()
+    mailbox.wait(most)
+    return time.monotonic() - start

@@ -120,8 +120,12 @@ class ImapMailbox:
             if not client.has_capability("IDLE"):
                 time.sleep(seconds)
                 return
+            # A server tells of each message once, and may have done so in its answer to another command.
+            if client._imap.response("EXISTS")[1] != [None]:
+                return
             client.idle()
-            client.idle_check(seconds)
+            if not _has_unread_line(client):
+                client.idle_check(seconds)
             client.idle_done()
 
     def close(self) -> None:
@@ -190,10 +194,23 @@ class ImapMailbox:
             self._selected = None
             status = client.select_folder(self._wire_names[folder], readonly=not writable)
             self._selected, self._validity, self._count = (folder, writable), status[b"UIDVALIDITY"], status[b"EXISTS"]
+            client._imap.response("EXISTS")  # which takes it, so that any other is news
 
     def _uids(self, keys: Sequence[str]) -> dict[int, str]:
         """A key from before the folder's UIDVALIDITY changed would name some other message."""
         return {int(key.partition(":")[2]): key for key in keys if key.startswith(f"{self._validity}:")}
+
+
+def _has_unread_line(client: IMAPClient) -> bool:
+    """What came with the server's last line is in a buffer by now, and `idle_check` watches only the socket."""
+    client.socket().setblocking(False)
+    try:
+        client._imap._get_line()
+    except ssl.SSLWantReadError:
+        return False
+    finally:
+        client.socket().settimeout(_TIMEOUT_SECONDS)
+    return True
 
 
 def _parsed(url: str) -> tuple[str, str, int]:

@@ -46,7 +46,7 @@ class Mailbox(Protocol):
         """Finish a move that was cut short, by removing the original if it is still there."""
 
     def wait(self, seconds: float) -> None:
-        """Return when the inbox may have changed, and at the latest after `seconds`."""
+        """Return when the inbox may have changed since `keys` listed it, and at the latest after `seconds`."""
 
     def close(self) -> None:
         """Let go of any connection. The next request makes a new one."""

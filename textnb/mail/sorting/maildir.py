@@ -18,6 +18,7 @@ from textnb.mail.sorting.roles import FolderPath, Role, roles_of
 _FLAGS = re.compile(r"[:;!]2,([A-Za-z]*).*")  # where a name cannot hold a colon, programs use one of the others
 _SIZES = re.compile(r",[SW]=\d+")
 _POLL_SECONDS = 0.5
+_CLOCK_STEP_SECONDS = 2  # by which a folder's time may be rounded down
 
 
 class Maildir:
@@ -33,6 +34,7 @@ class Maildir:
         self.address = str(self._root)
         self._places: dict[str, Path] = {}
         self._files: dict[str, dict[str, str]] = {}  # by folder and key, as last seen
+        self._inbox_listed_at = 0.0
         if INBOX not in self.folders():
             raise TextnbError(f"{path} is not a Maildir: neither it nor an INBOX in it has the folders cur and new")
 
@@ -52,6 +54,8 @@ class Maildir:
                 return False
             return read_before is None or ("S" in flags and _arrival(file) < read_before)
 
+        if folder == INBOX:
+            self._inbox_listed_at = time.time()
         return {key for key, file in self._listed(folder).items() if is_wanted(file)}
 
     def read(self, folder: str, keys: Sequence[str]) -> Iterator[tuple[str, bytes]]:
@@ -78,10 +82,9 @@ class Maildir:
         def changed_at() -> float:
             return max((self._places[INBOX] / part).stat().st_mtime for part in ("new", "cur"))
 
-        # Reaching back a little catches a delivery just before this call.
-        start = time.time()
+        deadline = time.monotonic() + seconds
         time.sleep(min(_POLL_SECONDS, seconds))
-        while time.time() < start + seconds and changed_at() < start - _POLL_SECONDS:
+        while time.monotonic() < deadline and changed_at() < self._inbox_listed_at - _CLOCK_STEP_SECONDS:
             time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:

@@ -27,7 +27,7 @@ from textnb.mail.store import default_folder
 log = logging.getLogger(__name__)
 
 _KEPT_AFTER = datetime.timedelta(days=7)  # for mail that was read and is still in the inbox
-_WAIT_SECONDS = 15  # between looks at the inbox, should word of new mail not come, or come just as IDLE begins
+_WAIT_SECONDS = 15  # between looks at the inbox, for a server that sends no word of new mail
 _RUN_SECONDS = 600  # between runs, when no mail comes
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300  # before connecting again
 
