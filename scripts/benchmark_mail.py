@@ -5,7 +5,7 @@
 STREAMS is a folder of tar files, each with a message in each file. The names sort in order of arrival and end in
 `ham.eml` or `spam.eml`. spamassassin.tar.xz has the folders `ham` and `spam` instead, and is shuffled.
 `bulk` and `single` read it alone.
-It needs the programs bogofilter and spamc.
+The area is that above the ROC curve. It needs the programs bogofilter and spamc.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import tarfile
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from email.parser import BytesHeaderParser
 from email.utils import mktime_tz, parsedate_tz
 from itertools import chain, pairwise, product
@@ -43,6 +43,11 @@ BULK_MESSAGES = 30_000
 SINGLE_MESSAGES = 500
 TURN = 50
 TEXTNB = [sys.executable, "-m", "textnb", "mail"]
+ACCURACY_COLUMNS = (
+    ["mail", "filter"],
+    ["good messages lost", "good mail lost %", "spam not caught %", "spam called ham %", "unsure %", "area %", "ECE"],
+)
+RATE_COLUMNS = ["job"], ["textnb, messages/s", "bogofilter, messages/s", "ratio"]
 
 Lessons = list[tuple[Path, bool]]  # each message, and whether it is taught as spam
 Judged = Iterator[tuple[float, float, str]]  # a score to rank by, the probability of spam, and s, h or u
@@ -122,16 +127,18 @@ def print_row(stream: str, name: str, parts: list[Answers]) -> None:
     tenths = np.minimum(10 * probability, 9).astype(int)
     error = np.abs(np.bincount(tenths, probability - spam)).sum() / len(spam)
     lost, area = verdict[~spam] == "s", np.mean([area_above_curve(part) for part in parts])
-    shares = verdict[spam] != "s", verdict[spam] == "h", verdict == "u"
-    cells = [f"{100 * lost.mean():.2f} ({lost.sum()})", *(f"{100 * share.mean():.1f}" for share in shares)]
-    print("|", " | ".join([stream, name, *cells, f"{100 * area:.3f}", f"{error:.3f}"]), "|", flush=True)
+    shares = [f"{100 * share.mean():.1f}" for share in (verdict[spam] != "s", verdict[spam] == "h", verdict == "u")]
+    print_cells(stream, name, lost.sum(), f"{100 * lost.mean():.2f}", *shares, f"{100 * area:.3f}", f"{error:.3f}")
 
 
-def print_heading(title: str) -> None:
-    print(
-        f"\n{title}\n| stream | filter | good mail lost % | spam not caught % | spam called ham % | unsure % ", end=""
-    )
-    print("| area above the ROC curve % | ECE |")
+def print_cells(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(title: str, names: Sequence[str], figures: Sequence[str]) -> None:
+    print(f"\n{title}\n")
+    print_cells(*names, *figures)
+    print("|" + "---|" * len(names) + "--:|" * len(figures))
 
 
 def area_above_curve(answers: Answers) -> float:
@@ -152,7 +159,7 @@ def arrival(path: Path) -> float:
 
 def accuracy(streams: dict[str, list[Path]]) -> None:
     for wrong_share in 0, WRONG_SHARE:
-        print_heading(f"{wrong_share:.0%} of the lessons wrong")
+        print_heading(f"{wrong_share:.0%} of the lessons wrong", *ACCURACY_COLUMNS)
         for name in FILTERS:
             parts = []
             for stream, paths in streams.items():
@@ -167,7 +174,7 @@ def accuracy(streams: dict[str, list[Path]]) -> None:
 
 def lopsided(streams: dict[str, list[Path]]) -> None:
     """Learn the first two thirds of each stream, with only a few of one label, and score the rest."""
-    print_heading(f"only {SCARCE_MESSAGES} lessons of one label")
+    print_heading(f"only {SCARCE_MESSAGES} lessons of one label", *ACCURACY_COLUMNS)
     for (scarce, label), name in product([("spam", True), ("ham", False)], FILTERS):
         parts = []
         for paths in streams.values():
@@ -181,7 +188,7 @@ def lopsided(streams: dict[str, list[Path]]) -> None:
 
 def foreign(streams: dict[str, list[Path]]) -> None:
     """Learn one stream and score another, with no lesson on it."""
-    print_heading("2,500 messages of one stream learnt, and 600 of another scored")
+    print_heading("2,500 messages of one stream learnt, and 600 of another scored", *ACCURACY_COLUMNS)
     for (known, new), name in product(FOREIGN_PAIRS, FILTERS):
         blocks = [lessons_of(streams[known][:2500]), lessons_of(streams[new][:600])]
         print_row(f"{known}, then {new}", name, [replayed(name, blocks, first_is_measured=False)])
@@ -196,7 +203,11 @@ def race(job: str, count: int, ours: Callable[[], object], theirs: Callable[[], 
             side()
             times.append(time.perf_counter() - start)
     textnb, peer = (count / statistics.median(times[1:]) for times in seconds)
-    print(f"{job}: textnb {textnb:,.0f} messages/s, bogofilter {peer:,.0f}, ratio {textnb / peer:.2f}")
+    print_rates(job, textnb, peer)
+
+
+def print_rates(job: str, textnb: float, peer: float) -> None:
+    print_cells(job, f"{textnb:,.0f}", f"{peer:,.0f}", f"{textnb / peer:.2f}")
 
 
 def bulk(paths: list[Path], work: Path) -> None:
@@ -205,8 +216,9 @@ def bulk(paths: list[Path], work: Path) -> None:
     for number, copy in enumerate(copies):
         shutil.copyfile(paths[number % len(paths)], copy)
     check = [*TEXTNB, "check", "--store", work / "store", work / "bulk"]
+    print_heading("Many messages, as a whole process", *RATE_COLUMNS)
     race(
-        f"{BULK_MESSAGES:,} messages, whole process",
+        f"check {BULK_MESSAGES:,} messages",
         BULK_MESSAGES,
         lambda: subprocess.run(check, check=True, capture_output=True),
         lambda: bogofilter(work, "-T", copies),
@@ -245,8 +257,10 @@ def single(paths: list[Path], work: Path) -> None:
                 assert done.returncode <= 2, side
             seconds[side][number] += time.perf_counter() - start
     rates = {side: len(sample) / statistics.median(times[1:]) for side, times in seconds.items()}
+    peer = rates.pop("bogofilter")
+    print_heading("A process for each message", *RATE_COLUMNS)
     for side, rate in rates.items():
-        print(f"a process for each message, {side}: {rate:,.0f} messages/s, ratio {rate / rates['bogofilter']:.2f}")
+        print_rates(side, rate, peer)
 
 
 def years(paths: list[Path], work: Path) -> None:
@@ -266,9 +280,10 @@ def years(paths: list[Path], work: Path) -> None:
             (work / "wordlist.db").stat().st_size,
         )
         held = sum(SpamFilter(work / "store").store.totals())
-        print(
-            f"{held:,} messages: textnb {ours / 1e6:.1f} MB, bogofilter {theirs / 1e6:.1f}, ratio {ours / theirs:.2f}"
-        )
+        print_heading("A large store on disk", [], ["messages", "textnb, MB", "bogofilter, MB", "ratio"])
+        print_cells(f"{held:,}", f"{ours / 1e6:.1f}", f"{theirs / 1e6:.1f}", f"{ours / theirs:.2f}")
+        figures = ["warm, ms", "first call, ms", "ratio", f"next {len(probes)} calls, ms", "slowest call, ms"]
+        print_heading("spamc on that store", ["after a"], figures)
         warm = [spamc(path, "-c") for path in probes * 3][len(probes) :]
         for change in "relabel", "forget":
             first, later = [], []
@@ -277,8 +292,8 @@ def years(paths: list[Path], work: Path) -> None:
                 first.append(spamc(probes[len(first)], "-c"))
                 later += [spamc(probe, "-c") for probe in probes]
             usual, at_once, meanwhile = (1000 * statistics.median(times) for times in (warm, first, later))
-            print(f"spamc after a {change}: {at_once:.1f} ms, warm {usual:.1f}, ratio {at_once / usual:.2f}; ", end="")
-            print(f"the next {len(probes)}: {meanwhile:.1f} ms, and the slowest of all {1000 * max(first + later):.0f}")
+            cells = f"{usual:.1f}", f"{at_once:.1f}", f"{at_once / usual:.2f}", f"{meanwhile:.1f}"
+            print_cells(change, *cells, f"{1000 * max(first + later):.0f}")
 
 
 def extracted(folder: Path, work: Path) -> dict[str, list[Path]]:

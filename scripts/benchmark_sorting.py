@@ -19,6 +19,7 @@ from email.parser import BytesHeaderParser
 from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 
+from benchmark_mail import print_cells, print_heading
 from corpus_folder import read_part
 
 Filed = list[tuple[str, bytes]]  # each message, with the folder that it belongs in
@@ -27,6 +28,8 @@ OLD_SHARE = 0.8
 LEAST_LIST = 50  # messages, for a mailing list to have a folder
 MONTH = 30 * 86400
 NUMBER = re.compile(rb"X-Number: (\d+)")
+FIGURES = ["old messages", "new messages", "folders in use", "moved", "precision %", "held-out precision %", "recall %"]
+FIGURES += ["good messages to Junk", "first run, s", "--apply, s", "nothing new, s"]
 
 
 def lists(data: Path) -> tuple[Filed, Filed]:
@@ -97,7 +100,7 @@ def timed(root: Path, *options: str) -> tuple[dict, float]:
     return json.loads(done.stdout), processor_seconds() - start
 
 
-def measure(old: Filed, new: Filed) -> None:
+def measure(case: str, old: Filed, new: Filed) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         write_maildir(root := Path(scratch) / "Maildir", old, new)
         (preview, first), (_, applying), (_, idle) = timed(root), timed(root, "--apply"), timed(root, "--apply")
@@ -109,11 +112,10 @@ def measure(old: Filed, new: Filed) -> None:
     promised = sum(folder["precision"] * folder["held_out"] for folder in used) / sum(f["held_out"] for f in used)
     right = sum(folder == truth for folder, truth in moved)
     to_file = sum(folder != "INBOX" for folder, _ in new)
-    print(f"  {len(old):,} old and {len(new):,} new messages; {len(used)} folders in use")
-    print(f"  {len(moved):,} moved; precision {right / len(moved):.1%}, held out {promised:.1%}")
-    print(f"  {right / to_file:.1%} of the mail that has a folder was filed there")
-    print(f"  {sum(folder == 'Junk' != truth for folder, truth in moved)} good messages went to Junk")
-    print(f"  processor time: first run {first:.1f} s, moving {applying:.1f} s, nothing new {idle:.1f} s")
+    counts = [f"{len(each):,}" for each in (old, new, used, moved)]
+    shares = [f"{100 * share:.1f}" for share in (right / len(moved), promised, right / to_file)]
+    lost = sum(folder == "Junk" != truth for folder, truth in moved)
+    print_cells(case, *counts, *shares, lost, *(f"{seconds:.1f}" for seconds in (first, applying, idle)))
 
 
 def main() -> None:
@@ -122,9 +124,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", nargs="*")
     arguments = parser.parse_args()
+    print_heading("Sorting a Maildir; times are processor seconds", ["case"], FIGURES)
     for name in arguments.cases or cases:
-        print(name, flush=True)
-        measure(*cases[name](arguments.data))
+        measure(name, *cases[name](arguments.data))
 
 
 if __name__ == "__main__":
