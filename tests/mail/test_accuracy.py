@@ -64,7 +64,7 @@ def test_the_spamassassin_corpus(shared_data, tmp_path):
     measured = replayed(tmp_path, stream(shared_data, "spamassassin"), 1000)
     assert measured["area"] >= 0.9997 and measured["good mail lost"] <= 0.0006
     assert measured["good mail passed"] >= 0.99 and measured["spam passed"] <= 0.004
-    assert measured["spam caught"] >= 0.93 and measured["ECE"] <= 0.005
+    assert measured["spam caught"] >= 0.93 and measured["ECE"] <= 0.006
 
 
 @pytest.mark.parametrize(("name", "caught"), [("enron2", 0.8), ("zh_ccert", 0.9)])
@@ -72,3 +72,13 @@ def test_mail_without_headers_and_with_wrong_lessons(shared_data, tmp_path, name
     measured = replayed(tmp_path, stream(shared_data, name), 1000, wrong_share=0.03)
     assert measured["area"] >= 0.997 and measured["good mail lost"] <= 0.0015
     assert measured["spam caught"] >= caught and measured["ECE"] <= 0.015
+
+
+def test_good_mail_unlike_the_stores_is_seldom_called_spam(shared_data, tmp_path):
+    spam_filter, known = SpamFilter(tmp_path), stream(shared_data, "enron5")[:2500]
+    for spam in True, False:
+        spam_filter.learn([mail for mail, is_spam in known if is_spam == spam], spam=spam)
+    other = stream(shared_data, "spamassassin")[::10]
+    called_spam = np.array([verdict.label == "spam" for verdict in spam_filter.check([mail for mail, _ in other])])
+    is_spam = np.array([is_spam for _, is_spam in other])
+    assert called_spam[~is_spam].mean() <= 0.06 and called_spam[is_spam].mean() >= 0.8

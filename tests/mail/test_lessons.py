@@ -53,7 +53,9 @@ def test_calibration_finds_the_true_odds_despite_wrong_labels(wrong_share):
     scores = chance.normal(0, 2, (20_000, 2))
     is_spam = chance.logistic(size=len(scores)) < scores @ [3, 0.5] - 1
     is_spam ^= chance.random(len(scores)) < wrong_share
-    assert calibrated(scores, is_spam.astype(np.int64)) == pytest.approx([3, 0.5, -1], rel=0.1)
+    assert calibrated(np.c_[scores, np.ones(len(scores))], is_spam.astype(np.int64))[:3] == pytest.approx(
+        [3, 0.5, -1], rel=0.1
+    )
 
 
 def test_much_spam_and_little_good_mail_loses_none(tmp_path):
@@ -74,6 +76,30 @@ def test_a_language_that_only_spam_has_shown_does_not_condemn_a_letter(tmp_path)
     spam, ham = ([b"\n" + raw.partition(b"\n\n")[2] for raw in raws] for raws in (SPAM, HAM))
     spam += [message("приз", str(number)) for number in range(10)]
     assert verdict_on(trained(tmp_path, spam, ham), message("встреча")).label == "unsure"
+
+
+def test_mail_unlike_the_spam_learnt_is_unsure_however_its_words_lean(large):
+    """A shop's note has the words of spam, but also those of good mail, and many that are new."""
+    spam_filter = SpamFilter(large)
+    text = "Click now to claim your free prize! Limited offer, cash bonus. See you at the meeting tomorrow, thanks. "
+    text += "Tombola stalls flank the village green beside marquees selling chutney, bunting and seedlings."
+    (mail,) = read([message(text, subject="Tombola bunting rota", sender="Offers <win1@prizes.test>")])
+    evidence = dict(spam_filter.evidence(mail))
+    (verdict,) = spam_filter.check([mail])
+    assert verdict.label == "unsure" and math.fsum(evidence.values()) == pytest.approx(verdict.score)
+    untempered = verdict.score - evidence["(likeness to the spam learnt)"]
+    assert spam_filter.cutoffs.judge(untempered, trained=True, complete=True).label == "spam"
+    spam_filter.learn([mail], spam=True)
+    assert spam_filter.check([mail])[0].label == "spam"
+
+
+def test_a_scarce_label_makes_the_filter_cautious():
+    def boldness(ham, spam):
+        is_spam = np.random.default_rng(0).permutation(np.repeat([0, 1], [ham, spam]))
+        return calibrated(np.c_[2.0 * is_spam - 1, is_spam, is_spam], is_spam).boldness
+
+    assert boldness(3000, 30) < boldness(3000, 100) < 1 < boldness(3000, 600) == boldness(20_000, 600)
+    assert boldness(100, 3000) < 1 < boldness(100, 100)
 
 
 def test_a_user_moves_from_the_shared_store_to_their_own(store, tmp_path):

@@ -6,6 +6,9 @@ A document has sections, such as a message's route and its text. Over the distin
 
 to its two scores, so a long section cannot drown a short one. The first comes from counts. The second is a logistic
 regression, fitted by one AdaGrad step a document to what is wrong when the document is left out of the counts.
+
+Its *strangeness* is its evidence for no, times its share of unknown features. A document of a kind that was never
+learnt has much of both, however high it scores. So its odds shrink to even once it is stranger than a yes usually is.
 """
 
 import math
@@ -34,13 +37,17 @@ _MOST_DILUTION = 2.0
 # language decide little.
 _FAMILIAR_SHARE, _FAMILIAR_FEATURES = 0.4, 100
 # The same, of features that were seen with a no. Spam alone does not show what good mail in its language is like.
-_INNOCENT_SHARE, _INNOCENT_FEATURES = 0.25, 60
+_INNOCENT_SHARE, _INNOCENT_FEATURES = 0.25, 120
+# What each factor of the strangeness starts from, so that either can raise it alone.
+_LEAST_AGAINST, _LEAST_UNKNOWN = 0.15, 0.1
+_STRANGENESS_POWER = 8  # at a tenth past the usual strangeness, the log-odds are about halved
 _LOOK_AHEAD = 16
 
 _FEATURE = np.dtype([("no", "i4"), ("yes", "i4"), ("correction", "f4"), ("squares", "f4")], align=True)
 _ENTRY = np.dtype([("bayes", "f8"), ("rarity", "f4"), ("correction", "f4")], align=True)
-_SECTION_SUMS = ("share", "known", "innocent", "unknown", "weight", "squares", "per_ratio", "per_rarity", "familiarity")
-_SECTION = np.dtype([(name, "f8") for name in _SECTION_SUMS])
+_SECTION_SUMS = ("known", "innocent", "unknown", "weight", "against", "squares")
+_SECTION_SCALES = ("share", "per_ratio", "per_rarity", "per_feature", "familiarity")
+_SECTION = np.dtype([(name, "f8") for name in _SECTION_SUMS + _SECTION_SCALES])
 
 
 class SectionedDocuments(NamedTuple):
@@ -57,11 +64,14 @@ class Weights(NamedTuple):
     bayes: float
     correction: float
     bias: float
+    boldness: float = 1.0  # multiplies log-odds that are above 0
+    usual_strangeness: float = math.inf  # the most that a yes usually has
 
 
 class SummedTerms(NamedTuple):
     log_odds: Floats  # of each document
-    terms: Floats  # what each entry of the documents' `columns` adds to it; the rest is the bias
+    terms: Floats  # what each entry of the documents' `columns` adds to it
+    likeness: Floats  # what being like a usual yes, or unlike one, adds to it; the rest is the bias
 
 
 class _Room(NamedTuple):
@@ -91,13 +101,14 @@ class CorrectedBayes:
         _count(self._features, self._totals, documents, labels, times)
 
     def correct(self, documents: SectionedDocuments, labels: Array) -> Floats:
-        """Gives each document's two scores from just before its own step, so they are held out."""
-        held_out = np.empty((len(labels), 2))
+        """Gives each document's two scores and its strangeness from just before its own step, so they are held out."""
+        held_out = np.empty((len(labels), 3))
         _correct(self._features, self._totals, documents, labels, self._room_for(documents), held_out)
         return held_out
 
     def score(self, documents: SectionedDocuments, weights: Weights) -> SummedTerms:
-        scores = SummedTerms(np.empty(len(documents.bounds) - 1), np.empty(len(documents.columns)))
+        count = len(documents.bounds) - 1
+        scores = SummedTerms(np.empty(count), np.empty(len(documents.columns)), np.empty(count))
         _score(self._features, self._totals, documents, weights, self._room_for(documents), scores)
         return scores
 
@@ -161,7 +172,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
     rarest = math.log(all_no + all_yes) + 1
     for number in range(len(room.sections)):
         section = room.sections[number]
-        section.known = section.innocent = section.unknown = section.weight = section.squares = 0
+        section.known = section.innocent = section.unknown = section.weight = section.against = section.squares = 0
     for index in range(size):
         prefetch(features, documents.columns[uint64(start + min(index + _LOOK_AHEAD, size - 1))])
         feature, entry = features[documents.columns[uint64(start + index)]], room.entries[uint64(index)]
@@ -176,6 +187,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
             section.known += 1
             section.innocent += no > 0
             section.weight += weight
+            section.against += max(0.0, -weighted)
             section.squares += squared
         else:
             section.unknown += 1
@@ -191,6 +203,7 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
         section.per_rarity = math.sqrt(section.share / present / (squares + _SILENT_FEATURES * rarest))
         section.per_ratio = _BAYES_WEIGHT * section.share / present / (section.weight + _SILENT_WEIGHT)
         length = section.known + section.unknown
+        section.per_feature = section.share / present / (length + _SILENT_WEIGHT)
         known = (section.known + 1) / (min(_FAMILIAR_SHARE * length, _FAMILIAR_FEATURES) + 1)
         expected = min(_INNOCENT_SHARE * length, _INNOCENT_FEATURES)
         innocent = (section.innocent + _SILENT_FEATURES) / (expected + _SILENT_FEATURES)
@@ -202,6 +215,33 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
         entry.rarity *= section.per_rarity
         entry.correction *= entry.rarity * section.familiarity
     return int(size)
+
+
+@inlined
+def _strangeness(room: _Room) -> float:
+    """Of the document that was weighed last."""
+    against, unknown = _LEAST_AGAINST, _LEAST_UNKNOWN
+    for number in range(len(room.sections)):
+        section = room.sections[number]
+        if section.known or section.unknown:
+            against += section.against * section.per_ratio * section.familiarity
+            unknown += section.unknown * section.per_feature
+    return against * unknown
+
+
+@inlined
+def _tempered(log_odds: float, weights: Weights, room: _Room) -> float:
+    """The odds of a yes for the document that was weighed last, given how like a usual yes it is."""
+    present = unfamiliar = 0.0
+    for number in range(len(room.sections)):
+        section = room.sections[number]
+        if section.known or section.unknown:
+            present += section.share
+            unfamiliar += section.share * (1 - section.familiarity)
+    if weights.bias > 0 and present:  # which was fitted to familiar documents
+        log_odds = max(0.0, log_odds - weights.bias * unfamiliar / present)
+    excess = max(1.0, _strangeness(room) / weights.usual_strangeness)
+    return weights.boldness * log_odds / excess**_STRANGENESS_POWER
 
 
 @kernel
@@ -216,7 +256,8 @@ def _score(
             term = weights.bayes * entry.bayes + weights.correction * entry.correction
             scores.terms[uint64(start + index)] = term
             log_odds += term
-        scores.log_odds[document] = log_odds
+        scores.log_odds[document] = _tempered(log_odds, weights, room) if log_odds > 0 else log_odds
+        scores.likeness[document] = scores.log_odds[document] - log_odds
 
 
 @kernel
@@ -234,7 +275,7 @@ def _correct(
         for index in range(size):
             bayes += room.entries[index].bayes
             correction += room.entries[index].correction
-        held_out[document, 0], held_out[document, 1] = bayes, correction
+        held_out[document, 0], held_out[document, 1], held_out[document, 2] = bayes, correction, _strangeness(room)
         own_odds = (bayes + correction) * (1 if labels[document] else -1)
         error = (1.0 if labels[document] else -_WEIGHT_OF_NO) / (1 + math.exp(own_odds))
         trust = 1 / (1 + math.exp(2 * (_DOUBTED_BELOW - own_odds)))

@@ -95,7 +95,7 @@ def fitted_arrays(newest_first: Sequence[Row]) -> dict[str, Array]:
     blocks = [_numbered(rows[start : start + _BLOCK_MESSAGES], table) for start in range(0, len(rows), _BLOCK_MESSAGES)]
     for block in blocks:
         bayes.count(*block)
-    held_out = np.concatenate([np.empty((0, 2)), *(bayes.correct(*block) for block in blocks)])
+    held_out = np.concatenate([np.empty((0, 3)), *(bayes.correct(*block) for block in blocks)])
     labels = np.array([row.is_spam for row in rows], np.int64)
     order, arrays = bayes.to_arrays(len(table))
     return arrays | {

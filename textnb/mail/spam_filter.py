@@ -20,6 +20,7 @@ _MESSAGES_AT_ONCE = 64  # whose arrays stay in the processor's cache
 class _Scores(NamedTuple):
     log_odds: Floats  # of each message
     terms: Floats  # of each key
+    likeness: Floats  # of each message
     trained: bool
 
 
@@ -103,8 +104,10 @@ class SpamFilter:
         keys = keys_of([mail])
         scores = self._score(keys)
         named = named_terms(mail, keys, scores.terms, most=most)
-        bias = float(scores.log_odds[0] - scores.terms.sum())
-        return [*named, ("(any message)", bias)] if bias else named
+        likeness = float(scores.likeness[0])
+        bias = float(scores.log_odds[0] - scores.terms.sum()) - likeness
+        others = ("(likeness to the spam learnt)", likeness), ("(any message)", bias)
+        return named + [(name, term) for name, term in others if term]
 
     def _score(self, keys: Keys) -> _Scores:
         own = self._model.excerpt(keys)
@@ -115,8 +118,10 @@ class SpamFilter:
         shared.bayes.add_counts(own.bayes)  # so that the very first lessons count, even if all are of one label
         together = shared.score()
         own_say = max(0, scarcer - LEAST_MESSAGES) / (ENOUGH_ALONE - LEAST_MESSAGES)
-        log_odds = own_say * alone.log_odds + (1 - own_say) * together.log_odds
-        return _Scores(log_odds, own_say * alone.terms + (1 - own_say) * together.terms, trained=True)
+        log_odds, terms, likeness = (
+            own_say * mine + (1 - own_say) * ours for mine, ours in zip(alone, together, strict=True)
+        )
+        return _Scores(log_odds, terms, likeness, trained=True)
 
 
 def _identities(mail: Mail) -> tuple[bytes, bytes | None]:
