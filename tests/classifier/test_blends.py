@@ -1,9 +1,11 @@
+import pickle
+
 import numpy as np
 import pytest
 
 import textnb
 from textnb import Classifier, TextnbError
-from textnb.models.blend import crossfit
+from textnb.models.blend import crossfit, scoring
 from textnb.models.blend.sample import Budget
 
 BOTH = pytest.mark.parametrize("model", ["auto", "hybrid"])
@@ -64,6 +66,20 @@ def test_order_batching_and_threads_change_nothing_even_when_the_blend_sees_only
     parts = Classifier().fit_batches((texts[start::7][::-1], labels[start::7][::-1]) for start in range(7))
     assert whole.summary()["held_out_documents"] == 150
     np.testing.assert_allclose(parts.predict_proba(test), whole.predict_proba(test), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ["auto", "hybrid"])
+@pytest.mark.parametrize("several", [False, True])
+def test_one_text_scores_the_same_alone_as_in_bulk_however_the_weights_are_derived(
+    topical, monkeypatch, model, several
+):
+    (texts, labels), test = topical(300, labels="abc"), [*topical(20, seed=1)[0], "", "unheard of"]
+    classifier = Classifier(model).fit(texts, [[label] for label in labels] if several else labels)
+    unasked = pickle.loads(pickle.dumps(classifier))
+    in_bulk = classifier.predict_log_proba(test)
+    monkeypatch.setattr(scoring, "_CELLS_UNNOTICED", -100_000)  # as a large model, it waits for some texts
+    assert np.array_equal(np.vstack([unasked.predict_log_proba([text]) for text in test]), in_bulk)
+    assert unasked.explain(test[0]) == classifier.explain(test[0])
 
 
 def test_copies_do_not_vouch_for_each_other(topical):

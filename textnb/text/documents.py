@@ -139,21 +139,24 @@ def _strings(column: "pa.Array") -> Strings:
 
 def _from_python(documents: Iterator[Any]) -> Iterator[Chunk]:
     """The size of the last chunk says how many documents make the next. A list tells how many are left."""
-    count, is_first = 32, True
+    count, chunk_cost = 32, 0.0
     rows = list(islice(documents, count))
     while rows:
         chunk = _chunk_of(rows)
         if len(rows) < count:  # there are no more
             yield chunk
             return
-        each = sum(len(texts.data) for texts in chunk.values()) / len(rows) + _DOCUMENT_BYTES
-        left, full = length_hint(documents), _CHUNK_BYTES / each
-        if is_first and 4 * count <= full:  # it is small, so it is begun again with more documents
-            wanted = max(count, (count + left) / _chunk_count((count + left) * each)) if left else full
-        else:
+        each = sum(len(texts.data) for texts in chunk.values()) / count + _DOCUMENT_BYTES
+        left, is_first = length_hint(documents), not chunk_cost
+        if is_first:
+            chunk_cost = (count + left) * each / _chunk_count((count + left) * each) if left else _CHUNK_BYTES
+        if not is_first or 8 * count * each > _CHUNK_BYTES:  # a small first chunk is begun again, with more documents
             yield chunk
-            rows, wanted = [], left / max(1, round(left / full)) if left else full
-        count, is_first = min(math.ceil(wanted), _MOST_GROWTH * count), False
+            rows = []
+        wanted = chunk_cost / each
+        if left:  # so that the last chunk is no smaller than the others
+            wanted = (len(rows) + left) / max(1, round((len(rows) + left) / wanted))
+        count = min(max(math.ceil(wanted), len(rows)), _MOST_GROWTH * count)
         rows += islice(documents, count - len(rows))
 
 

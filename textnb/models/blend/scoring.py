@@ -17,6 +17,7 @@ from textnb.text.vocabulary import PIECE, WORD, Vocabulary
 
 # Deriving the weights of just the features at hand costs as much as deriving so many cells of the whole table:
 _CELLS_A_CALL, _CELLS_AN_ENTRY = 10_000, 100
+_CELLS_UNNOTICED = 500_000  # so many take a hundredth of a second
 
 _tempering = inlined(tempering)
 
@@ -25,7 +26,7 @@ class Demand:
     """How much a model has been asked. The first answers need not wait for the weights of all its features."""
 
     def __init__(self, cells: int) -> None:
-        self._cells_left = cells
+        self._cells_left = cells - _CELLS_UNNOTICED
 
     def warrants_all(self, matrix: Matrix) -> bool:
         """Whether, with these documents, deriving all the weights has become the cheaper way."""
