@@ -30,6 +30,12 @@ userdb {{
   driver = static
   args = uid=nobody gid=nogroup home={home}/ann
 }}
+namespace inbox {{
+  inbox = yes
+  mailbox Papierkorb {{
+    special_use = \\Trash
+  }}
+}}
 service imap-login {{
   inet_listener imap {{
     port = {port}
@@ -95,7 +101,7 @@ def test_moving_mail_teaches_the_users_own_filter(dovecot, store):
         assert learnt() == (1, 0)
         imap.append("Junk", None, None, NEW_SPAM)
         assert learnt() == (2, 0)
-        for trash in "Trash", '"Deleted Items"', "Junk.Old", "&XfJSIJZk-":
+        for trash in "Trash", '"Deleted Items"', "Junk.Old", "&XfJSIJZk-", "Papierkorb":
             copy("Junk", trash)
             assert learnt() == (2, 0), trash
         copy("Junk", "Work")
