@@ -1,6 +1,11 @@
 """What is filed, and what teaches."""
 
+import bz2
+import contextlib
+import gzip
 import json
+import lzma
+import os
 import shutil
 import stat
 
@@ -188,6 +193,48 @@ def test_a_servers_odd_folders(account):
         "Lists/R&D": ("filing", 2),
         "Outgoing/Old": ("left alone", 0),
     }
+
+
+@pytest.mark.parametrize("account", ["imap"], indirect=True)
+def test_a_move_on_disk_keeps_the_keywords_that_dovecot_shows(account):
+    def keywords_in(folder, *added):
+        with contextlib.closing(account.sorter().mailbox) as mailbox:
+            mailbox.folders()
+            newest = max(int(key.partition(":")[2]) for key in mailbox.keys(folder))
+            mailbox._client.select_folder(folder)
+            for keyword in added:
+                mailbox._client.add_flags([newest], [keyword])
+            return {flag for flag in mailbox._client.get_flags([newest])[newest] if not flag.startswith(b"\\")}
+
+    account.settle_in()
+    keywords_in("Work", "Paid", "$Label1")
+    keywords_in("INBOX")
+    account.add("Work")
+    assert keywords_in("INBOX", "Urgent", "$Label1") == {b"Urgent", b"$Label1"}
+    sorter = Sorter(Maildir(account.root), account.store)
+    assert len(sorter.sort(apply=True).moves) == 1 and keywords_in("Work") == {b"Urgent", b"$Label1"}
+    assert len(sorter.undo().moves) == 1 and keywords_in("INBOX") == {b"Urgent", b"$Label1"}
+
+
+def test_a_folder_with_no_letter_for_a_keyword_takes_no_such_mail(account):
+    account.settle_in()
+    tagged = account.add("Work", flags="a")
+    (account.root / "dovecot-keywords").write_text("0 Urgent\n")
+    (account.path("Work") / "dovecot-keywords").write_text("".join(f"{number} k{number}\n" for number in range(26)))
+    assert account.sorter().sort(apply=True).refused == ["Work"] and account.folders_of(tagged) == ["INBOX"]
+
+
+def test_compressed_mail_is_read_or_refused(account):
+    account.settle_in()
+    account.add("Travel")
+    for number, _, _, file in list(account.messages()):
+        status = file.stat()
+        file.write_bytes([gzip, bz2, lzma][number % 3].compress(file.read_bytes()))
+        os.utime(file, (status.st_atime, status.st_mtime))
+    assert [move.folder for move in account.sorter().sort(apply=True).moves] == ["Travel"]
+    account.put(b"CRYPTED\x03\x07\x02", "INBOX")
+    with pytest.raises(TextnbError, match="over IMAP"):
+        account.sorter().sort()
 
 
 def test_nested_maildirs_as_mbsync_keeps_them(account, tmp_path):

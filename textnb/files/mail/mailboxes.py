@@ -54,7 +54,11 @@ def is_mail(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(_SNIFFED_BYTES)
-    return bool(_BEGINS_AS_MAIL.match(start)) and _has_common_headers(start)
+    return begins_as_mail(start) and _has_common_headers(start)
+
+
+def begins_as_mail(start: bytes) -> bool:
+    return bool(_BEGINS_AS_MAIL.match(start))
 
 
 def messages(paths: Iterable[Path], *, with_deleted: bool = False) -> Iterator[RawMessage]:
@@ -126,13 +130,13 @@ def _in_file(path: str, *, alone: bool, with_deleted: bool, named: bool = False)
     with FileIO(path) as file:
         rest = blocks_of(file)
         start = next(rest, b"")
-        if start and not _BEGINS_AS_MAIL.match(start):
+        if start and not begins_as_mail(start):
             if Path(path).is_file():
                 from textnb.files.source import Source  # slow to import, and seldom needed
 
                 rest = Source(Path(path), path).narrow_pieces()
                 start = next(rest, b"")
-            if not (alone or _BEGINS_AS_MAIL.match(start) or _has_common_headers(start)):
+            if not (alone or begins_as_mail(start) or _has_common_headers(start)):
                 if not named and is_index(Path(path)):
                     return
                 if not named or is_binary(start):

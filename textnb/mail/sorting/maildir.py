@@ -12,11 +12,15 @@ from pathlib import Path
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath
 from textnb.files.mail.folders import INBOX, from_imap_utf7
+from textnb.files.mail.mailboxes import begins_as_mail
+from textnb.files.source import Source
+from textnb.mail.sorting.keywords import translated
 from textnb.mail.sorting.mailbox import READ_BYTES, GoneError, RefusedError
 from textnb.mail.sorting.roles import FolderPath, Role, roles_of
 
 _FLAGS = re.compile(r"[:;!]2,([A-Za-z]*).*")  # where a name cannot hold a colon, programs use one of the others
 _SIZES = re.compile(r",[SW]=\d+")
+_ONLY_FOR_DOVECOT = (b"Dovecot-LZ4\r", b"CRYPTED\x03\x07")
 _POLL_SECONDS = 0.5
 _CLOCK_STEP_SECONDS = 2  # by which a folder's time may be rounded down
 
@@ -61,16 +65,18 @@ class Maildir:
     def read(self, folder: str, keys: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for key in keys:
             with contextlib.suppress(GoneError, FileNotFoundError, PermissionError):
-                with self._file(folder, key).open("rb") as file:
-                    content = file.read(READ_BYTES)
-                yield key, content
+                yield key, _start_of(self._file(folder, key))
 
     def move(self, folder: str, key: str, target: str) -> str:
         file = self._file(folder, key)
         # A new name can replace no other file, and drops the UID that mbsync keeps in the old one.
         new_key = f"{int(time.time())}.R{secrets.token_hex(12)}.textnb{''.join(_SIZES.findall(key))}"
+        ending = file.name.removeprefix(key)
         try:
-            file.rename(self._places[target] / file.parent.name / (new_key + file.name.removeprefix(key)))
+            if found := _FLAGS.match(ending):
+                flags = translated(found[1], self._places[folder], self._places[target])
+                ending = ending[: found.start(1)] + flags + ending[found.end(1) :]
+            file.rename(self._places[target] / file.parent.name / (new_key + ending))
         except OSError as error:
             raise RefusedError(f"cannot move mail to {target}: {error.strerror}") from None
         return new_key
@@ -127,6 +133,18 @@ def _maildirs(folder: Path, path: FolderPath, seen: set[Path]) -> Iterator[tuple
             name = inside.name.encode(errors="backslashreplace").decode()  # it may not be valid text
             names = name[1:].split(".") if name.startswith(".") else [name]
             yield from _maildirs(inside, (*path, *map(from_imap_utf7, names)), seen)
+
+
+def _start_of(file: Path) -> bytes:
+    """Dovecot may keep a message compressed."""
+    with file.open("rb") as opened:
+        content = opened.read(READ_BYTES)
+    if content.startswith(_ONLY_FOR_DOVECOT):
+        raise TextnbError(f"{file} is encrypted or packed by Dovecot, which alone can read it; sort over IMAP")
+    if not begins_as_mail(content):
+        with contextlib.suppress(TextnbError):  # damaged, so it is judged as it is
+            return next(Source(file, str(file)).pieces(), b"")[:READ_BYTES]
+    return content
 
 
 def _arrival(file: str) -> datetime.date:
