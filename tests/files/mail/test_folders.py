@@ -78,6 +78,11 @@ def test_learning_keeps_to_gmails_spam_label(tmp_path, mail):
     assert mail("learn", "--spam", "--all", path) == {"learnt": 0, "moved": 2, "known": 1}
 
 
+def test_gmails_labels_in_other_languages(tmp_path, mail):
+    path = takeout(tmp_path / "all.mbox", ["Inkorgen", "Skräppost", "Thư rác", "Papperskorgen"])
+    assert mail("learn", "--ham", path)["learnt"] == 1 and mail("learn", "--spam", path)["learnt"] == 2
+
+
 def test_a_deleted_copy_undoes_no_lesson_but_can_be_forgotten(tmp_path, mail):
     inbox = write(tmp_path / "Inbox", thunderbird((READ, HAM[0]), (MOVED, SPAM[0])))
     mail("learn", "--spam", write(tmp_path / "Junk", thunderbird((READ, SPAM[0]))))

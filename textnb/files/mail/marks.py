@@ -26,8 +26,13 @@ _THUNDERBIRD_DELETED = (
 _TAKEOUT = re.compile(rb"(?:\xef\xbb\xbf)?From \d+@xxx ")
 _GMAIL_LABELS = re.compile(rb"\nX-Gmail-Labels:(.*+(?:\n[ \t].*+)*+)")
 # An export names Gmail's own labels in the language of the account.
-_SPAM = {"spam", "垃圾邮件", "垃圾郵件", "迷惑メール", "스팸함", "спам"}
+_SPAM = {"spam", "垃圾邮件", "垃圾郵件", "迷惑メール", "스팸함", "спам", "pourriel", "correu brossa", "skräppost"}
+_SPAM |= {"søppelpost", "nettsøppel", "ruslpóstur", "roskaposti", "rämpspost", "mēstules", "šlamštas", "sbam"}
+_SPAM |= {"neželjena pošta", "vsiljena pošta", "непожељне", "ανεπιθύμητα", "ספאם", "الرسائل غير المرغوب فيها"}
+_SPAM |= {"هرزنامه", "اسپام", "स्पैम", "स्पॅम", "স্প্যাম", "ஸ்பேம்", "จดหมายขยะ", "สแปม", "thư rác", "스팸"}
 _TRASH = {"trash", "bin", "papierkorb", "corbeille", "papelera", "已删除邮件", "垃圾桶", "ゴミ箱", "корзина"}
+_TRASH |= {"cestino", "lixeira", "lixo", "prullenbak", "kosz", "koš", "papperskorgen", "papirkurv", "roskakori"}
+_TRASH |= {"çöp kutusu", "кошик", "אשפה", "المهملات", "ถังขยะ", "thùng rác", "휴지통"}
 _PLACES = {"inbox", "sent", "drafts", "archived", "chat", "收件箱", "已发邮件", "已归档"}
 _STATES = {"opened", "unread", "important", "starred", "已打开", "未读", "重要", "已加星标"}
 
