@@ -143,3 +143,10 @@ def test_a_message_that_is_now_read_otherwise_is_found_under_its_former_identity
     assert spam_filter.learn([mail], spam=False) == ["moved"]
     assert spam_filter.forget([mail, mail]) == ["forgotten", "unknown"]
     assert spam_filter.learn(read([b"Subject: hi\none", b"Subject: hi\ntwo"]), spam=True) == ["learnt", "learnt"]
+
+
+def test_hidden_text_in_html_too_long_to_parse_cannot_make_a_message_ham(store):
+    hidden = b"<p style='display:none'>%b</p>" % b" ".join(HAM)
+    raw = b"Content-Type: text/html\n" + NEW_HAM + hidden + b"<i></i>" * 40_000
+    (verdict,) = SpamFilter(store).check(read([raw]))
+    assert verdict.score < 0 and (verdict.label, verdict.doubt) == ("unsure", "past a limit")

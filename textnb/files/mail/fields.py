@@ -83,7 +83,7 @@ def _read(content: bytes, mends: Mends, *, complete: bool) -> Mail:
     charset = next((part.charset for part in parts if part.charset), None)
     forwarded = [part.heading for part in parts if part.heading][: limits.FORWARDED]
     _add_headers(lines, chain(headers, *forwarded), charset, mends)
-    _add_parts(lines, parts, mends)
+    complete &= _add_parts(lines, parts, mends)
     fields = {name: "\n".join(texts).strip() for name, texts in lines.items()}
     if max(map(len, fields.values())) > limits.FIELD_CHARACTERS:
         fields, complete = {name: _shortened(text) for name, text in fields.items()}, False
@@ -110,8 +110,9 @@ def _add_headers(
             lines["header"].append(f"{name} {value.partition('@')[2].partition('>')[0]}")
 
 
-def _add_parts(lines: dict[str, list[str]], parts: Iterable[MimePart], mends: Mends) -> None:
-    room = limits.HTML_CHARACTERS
+def _add_parts(lines: dict[str, list[str]], parts: Iterable[MimePart], mends: Mends) -> bool:
+    """Says whether all hidden text was left out."""
+    room, all_as_seen = limits.HTML_CHARACTERS, True
     for part in parts:
         if part.text is None:
             _, dot, extension = header_text(part.filename, None, mends).rpartition(".")
@@ -120,12 +121,14 @@ def _add_parts(lines: dict[str, list[str]], parts: Iterable[MimePart], mends: Me
         lines["mime"].append(f"{part.content_type} {part.charset or ''} {part.encoding}")
         text = part.text
         if part.content_type == "text/html":
-            text, addresses = read_html(text, room=room, mends=mends)
+            text, addresses, is_as_seen = read_html(text, room=room, mends=mends)
+            all_as_seen &= is_as_seen
             room -= len(part.text)
             lines["link"] += _LINK.findall(" ".join(addresses))
         pieces = _LINK.split(text)
         lines["body"].append(" ".join(pieces[::2]))
         lines["link"] += pieces[1::2]
+    return all_as_seen
 
 
 def _shortened(text: str) -> str:

@@ -3,6 +3,7 @@
 import functools
 import re
 from html import unescape
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -22,6 +23,7 @@ _CLOSES_FORMATTING = re.compile(f"</{_FORMATTING}", _FLAGS)
 _HARMLESS_TAGS = 1000
 _UNSEEN = ("script", "style", "title")
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", _FLAGS)
+_STYLING = re.compile("style|hidden|color", _FLAGS)
 _NO_SIZE = re.compile(r"font-size\s*:\s*0(?![.\d]*[1-9])", _FLAGS)
 _MARKUP = re.compile(r"<!--.*?(?:-->|\Z)|<(style|script)\b.*?(?:</\1>|\Z)|<[^<>]*+>", _FLAGS | re.DOTALL)
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([a-z][^\s/>]*+)[^>]*+", re.DOTALL)
@@ -30,14 +32,20 @@ _STRETCH = re.compile(r".{1,100000}[^&]*+", re.DOTALL)  # ends between entities,
 _ADDRESS = re.compile(r"""(?:href|src)\s*+=\s*+["']?([^\s"'>]+)""", _FLAGS)
 
 
-def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[str, list[str]]:
-    """The text and the links. A source past `room`, or too deep, is not parsed, so its hidden text is read too."""
+class Html(NamedTuple):
+    text: str
+    links: list[str]
+    is_as_seen: bool = True  # otherwise the text may have what a reader does not see
+
+
+def read_html(source: str, *, room: int, mends: Mends | None = None) -> Html:
+    """A source past `room`, or too deep, has its tags stripped without parsing."""
     mends = mends or Mends()
     spaced = _BREAKING.sub(" <", source)
     tag_count = spaced.count("<")
     if len(source) > room or (tag_count**2 > 2 * limits.HTML_STEPS and _is_too_deep(source, mends)):
         stretches = _STRETCH.findall(_MARKUP.sub("", spaced))
-        return "".join(map(unescape, stretches)), _ADDRESS.findall(source)
+        return Html("".join(map(unescape, stretches)), _ADDRESS.findall(source), not _STYLING.search(source))
     if tag_count > _HARMLESS_TAGS:
         spaced = _CLOSES_FORMATTING.sub("</x-", _OPENS_FORMATTING.sub("<x-", spaced))
     tree = LexborHTMLParser(spaced)
@@ -53,14 +61,14 @@ def read_html(source: str, *, room: int, mends: Mends | None = None) -> tuple[st
     css = " ".join([_rules_of(node) for node in unseen if node.tag == "style"])
     hidden = page.hidden_texts(tree, suspects, css)
     if (hidden or was_hiding) and not mends.apply():
-        return _former_text(tree), links
+        return Html(_former_text(tree), links)
     for node in hidden:
         if not (node.text_content or "").isspace():
             node.decompose()
     # Children go before their parents, so that no node is touched after it is gone.
     for node in reversed(unseen):
         node.decompose()
-    return tree.text(), links
+    return Html(tree.text(), links)
 
 
 def _selector(styling: list[str]) -> str:
