@@ -14,13 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 WORDS_A_TEXT = {"long": 300, "tiny": 8}
 JOBS = (*WORDS_A_TEXT, "growth", "default-train")
+FIGURES = "seconds", "CPU seconds", "MB a second", "peak MB"
 VOCABULARY, LABELS = 1_000_000, tuple(f"topic{number}" for number in range(20))
 
 
@@ -119,15 +120,31 @@ def trained(data: Path) -> Run:
     return textnb("train", data, "-o", data.with_name("model"), "--model", "multinomial")
 
 
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print("|", " | ".join(header), "|\n|---" + "|--:" * (len(header) - 1) + "|")
+    for row in rows:
+        print("|", " | ".join(row), "|")
+    print(flush=True)
+
+
+def figures(run: Run, megabytes: float) -> list[str]:
+    return [
+        f"{run.seconds:.1f}",
+        f"{run.cpu_seconds:.1f}",
+        f"{megabytes / run.seconds:.0f}",
+        f"{run.peak_megabytes:,.0f}",
+    ]
+
+
 def rates(lines: Path) -> None:
+    rows = []
     in_memory, megabytes = elsewhere(seconds_in_memory, lines), lines.stat().st_size / 1e6
     for data in lines, lines.with_suffix(".parquet"):
         for name, run, seconds in zip(("train", "label"), (trained(data), labelled(data)), in_memory, strict=True):
-            print(
-                f"{name} {data.name}: {run.seconds:.1f} s ({run.cpu_seconds:.1f} of CPU), "
-                f"{megabytes / run.seconds:.0f} MB/s, {run.peak_megabytes:.0f} MB; "
-                f"in memory {seconds:.1f} s; {seconds / run.seconds:.2f} of that rate (target 0.5)"
+            rows.append(
+                [f"`{name}` {data.name}", *figures(run, megabytes), f"{seconds:.1f}", f"{seconds / run.seconds:.2f}"]
             )
+    print_table(["multinomial", *FIGURES, "seconds in memory", "share of that rate"], rows)
 
 
 def growth(lines: Path) -> None:
@@ -142,19 +159,23 @@ def growth(lines: Path) -> None:
                 shutil.copyfileobj(source, file)
     os.sync()
     trained(small)
-    runs = labelled(small), labelled(large)
-    for data, run in zip((small, large), runs, strict=True):
-        print(f"label {data.stat().st_size / 1e6:.0f} MB: {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB")
+    rows = []
+    for data in small, large:
+        megabytes = data.stat().st_size / 1e6
+        rows.append([f"`label` {megabytes:,.0f} MB", *figures(labelled(data), megabytes)])
         data.unlink()
-    seconds, _, memory = (after / before for before, after in zip(*runs, strict=True))
-    print(f"ten times the input: {seconds:.1f} times the time (at most 12), {memory:.2f} the memory (at most 1.2)")
+    print_table(["multinomial", *FIGURES], rows)
 
 
 def default_training(lines: Path) -> None:
-    run = textnb("train", lines, "-o", lines.with_name("model"))
-    print(f"default train: {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB (at most 4,000 MB on 1,000 MB)")
-    run = labelled(lines)
-    print(f"label with that model: {run.seconds:.1f} s, {run.peak_megabytes:.0f} MB")
+    megabytes, plain = lines.stat().st_size / 1e6, (trained(lines), labelled(lines))
+    blended = textnb("train", lines, "-o", lines.with_name("model")), labelled(lines)
+    rows = [
+        [f"`{name}`, {model}", *figures(run, megabytes), f"{peer.seconds / run.seconds:.2f}"]
+        for name, peer, ours in zip(("train", "label"), plain, blended, strict=True)
+        for model, run in (("multinomial", peer), ("`auto`", ours))
+    ]
+    print_table([f"{megabytes:,.0f} MB", *FIGURES, "share of multinomial's rate"], rows)
 
 
 def main() -> None:

@@ -52,7 +52,7 @@ def write_model(
         own_type = array.dtype.newbyteorder("<").str
         if own_type not in _TYPES:
             raise TypeError(f"a model file holds only numbers, but {name} is {array.dtype}")
-        stored = np.ascontiguousarray(array, _narrowest(array) if own_type in _INTEGERS else own_type).ravel()
+        stored = _as_type(np.ascontiguousarray(array), _narrowest(array) if own_type in _INTEGERS else own_type).ravel()
         entries.append(_Entry(name, list(array.shape), own_type, stored.dtype.str, checksum(stored.data)))
         contents.append(stored.data)
     index = json.dumps({"header": dict(header), "arrays": entries}, separators=(",", ":")).encode()
@@ -70,7 +70,7 @@ def read_model(path: StrPath) -> tuple[dict[str, Any], dict[str, Array]]:
             file.readinto(stored.data)
             if checksum(stored.data) != entry.checksum:
                 raise _damaged(path, "its checksum does not match")
-            arrays[entry.name] = stored.astype(entry.type, copy=False).reshape(entry.shape)
+            arrays[entry.name] = _as_type(stored, entry.type).reshape(entry.shape)
     try:
         return _from_version_1(header, arrays) if version == 1 else (header, arrays)
     except (KeyError, TypeError, AttributeError) as error:
@@ -113,6 +113,13 @@ def check_replaceable(output: StrPath, *, force: bool) -> None:
         raise TextnbError(
             f"{output} has learnt more or been calibrated since it was trained; give --force to lose that"
         )
+
+
+def _as_type(array: Array, name: str) -> Array:
+    """Whole numbers that keep their width need no copy."""
+    if array.dtype.str in _INTEGERS and name in _INTEGERS and array.itemsize == np.dtype(name).itemsize:
+        return array.view(name)
+    return array.astype(name, copy=False)
 
 
 def _narrowest(array: Array) -> str:

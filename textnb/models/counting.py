@@ -11,15 +11,19 @@ from textnb.errors import TextnbError
 from textnb.examples import Examples, Origin, Targets
 from textnb.models import fingerprints as prints
 from textnb.models.blend.sample import Budget, Gathering, Sample
-from textnb.models.counts import Counts
+from textnb.models.counts import Counts, Increments
 from textnb.models.memory import Memory, Tally
 from textnb.models.moments import Moments
 from textnb.models.outcomes import Outcomes
 from textnb.models.protocol import Change, ChangeKind, Model
+from textnb.models.totals import prepared, total
 from textnb.support.arrays import Array, Flags
+from textnb.support.heap import give_back
 from textnb.support.threads import in_order
 from textnb.text.strings import Strings
 from textnb.text.vocabulary import Vocabulary
+
+_MANY_FEATURES = 2_000_000
 
 
 class Counted(NamedTuple):
@@ -126,6 +130,17 @@ def blank_known(encoder: Encoder, fields: Iterable[str]) -> Known:
     return known
 
 
+class _Part(NamedTuple):
+    """What a thread makes of one part of the stream."""
+
+    encoded: Encoded
+    targets: Targets
+    fingerprints: Array
+    sample: Sample | None
+    tally: Tally | None  # calibrating counts nothing
+    counts: Increments | Counts | None
+
+
 def _counted(
     parts: Iterable[tuple[Encoded, Targets]], known: Known, declared: Sequence[str], model: Model, kind: ChangeKind
 ) -> Counted:
@@ -134,28 +149,33 @@ def _counted(
     moments, machine_taught = Moments(), False
     arrivals, picked, likeness = [prints.NONE], [prints.NONE], [prints.NO_KEYS]
 
-    def tallied(part: tuple[Encoded, Targets]) -> tuple[Encoded, Targets, Array, Tally, Sample | None]:
+    def tallied(part: tuple[Encoded, Targets]) -> _Part:
         encoded, targets = part[0], part[1].of_kind(multi_label=model.multi_label)
-        tally = Tally(Counts.empty()) if kind == "calibrate" else model.tally(encoded, targets)
+        tally = None if kind == "calibrate" else model.tally(encoded, targets)
         sample = gathering.sample_of(encoded, targets) if gathering else None
-        return encoded, targets, prints.labelled(encoded.fingerprints, targets), tally, sample
+        counts = prepared(tally.events) if tally else None
+        return _Part(encoded, targets, prints.labelled(encoded.fingerprints, targets), sample, tally, counts)
 
-    def all_counts() -> Iterator[Counts]:
+    def all_counts() -> Iterator[Increments | Counts]:
         nonlocal moments, machine_taught
-        for encoded, targets, fingerprints, tally, sample in in_order(tallied, parts, most_waiting=2):
+        for encoded, targets, fingerprints, sample, tally, counts in in_order(tallied, parts, most_waiting=2):
             arrivals.append(fingerprints)
             picked.append(fingerprints[targets.origins == Origin.PICKED])
             likeness.append(encoded.likeness[encoded.likeness != 0])
             machine_taught |= bool((targets.origins == Origin.MACHINE).any())
-            moments += tally.moments
             if gathering and sample is not None:
                 gathering.add(sample)
-            yield tally.counts
+            if tally is None or counts is None:
+                continue
+            moments += tally.moments
+            yield counts
             if tally.pairs:
                 keys, counts = tally.pairs
                 yield counts.renumbered(known.vocabulary.table.add(keys), len(known.vocabulary))
+        if len(known.vocabulary) > _MANY_FEATURES:  # before the table of counts is made
+            give_back()
 
-    counts = Counts.total(all_counts()).widened(len(known.vocabulary))
+    counts = total(all_counts()).widened(len(known.vocabulary))
     in_arrival = np.concatenate(arrivals)
     documents = np.sort(in_arrival), np.unique(np.concatenate(picked)), np.sort(np.concatenate(likeness))
     memory = Memory(known, counts, moments, *documents, machine_taught, declared)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,7 +18,16 @@ from textnb.support.sparse import row_of_each_entry
 # Fractions are kept as multiples of 2**-32, because floats leave residues after subtraction.
 FIXED_POINT = 1 << 32
 _LARGEST = 2.0**62
-_ALL = Labels(["all"])
+LARGEST_NARROW = 2**31 - 1
+_FEATURES_AT_ONCE = 1 << 16
+ALL = Labels(["all"])
+
+
+class Increments(NamedTuple):
+    """What some documents add to the counts of their labels."""
+
+    matrix: Matrix  # documents by features
+    targets: Targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +36,7 @@ class Counts:
 
     labels: Labels
     documents: Array  # for each label
-    cells: Matrix  # features by labels, with sorted indices and no stored zero
+    cells: Matrix  # features by labels, with sorted indices and no stored zero; of 64 bits, or 32 if they fit
     unit: int = 1  # what stands for one: 1 or FIXED_POINT
     # With several labels a document, the labels' counts overlap. These have each document once, under one label.
     overall: "Counts | None" = None
@@ -57,7 +66,7 @@ class Counts:
 
         if not targets.multi_label:
             return summed(labels, codes)
-        overall = summed(_ALL, np.zeros(len(targets), np.int32))
+        overall = summed(ALL, np.zeros(len(targets), np.int32))
         return replace(summed(labels, codes, row_of_each_entry(targets.matrix)), overall=overall)
 
     @classmethod
@@ -87,9 +96,10 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         """The other may have new labels, and more features after ours."""
         ours, theirs = self._aligned(other)
-        _check_size(ours._largest() + theirs._largest())
+        _check_size(largest := ours._largest() + theirs._largest())
+        cells = (ours.cells if largest <= LARGEST_NARROW else _wide(ours.cells)) + theirs.cells
         overall = ours.overall + theirs.overall if ours.overall and theirs.overall else ours.overall or theirs.overall
-        return Counts(ours.labels, ours.documents + theirs.documents, ours.cells + theirs.cells, ours.unit, overall)
+        return Counts(ours.labels, ours.documents + theirs.documents, cells, ours.unit, overall)
 
     def __sub__(self, other: "Counts") -> "Counts":
         ours, theirs = self._aligned(other)
@@ -131,10 +141,19 @@ class Counts:
         used: Flags = np.diff(self.disjoint.cells.indptr) > 0
         return used
 
+    def feature_totals(self) -> Array:
+        """Each feature's count in all. In blocks, because SciPy copies what it sums."""
+        cells, starts = self.disjoint.cells, range(0, max(self.feature_count, 1), _FEATURES_AT_ONCE)
+        return np.concatenate([cells[start : start + _FEATURES_AT_ONCE].sum(axis=1) for start in starts])
+
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"labels": self.labels.to_json(), "documents": self.documents.tolist(), "unit": self.unit}
         cells = self.cells
-        arrays = {"row_lengths": np.diff(cells.indptr), "cell_labels": cells.indices, "cells": cells.data}
+        arrays = {
+            "row_lengths": np.diff(cells.indptr),
+            "cell_labels": cells.indices,
+            "cells": _narrow_if_fitting(cells.data),
+        }
         if not self.overall:
             return header, arrays
         overall, overall_arrays = self.overall.to_saved()
@@ -144,7 +163,7 @@ class Counts:
     def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Counts":
         """Raises ValueError unless these describe counts."""
         labels, documents = Labels(header["labels"]), np.array(header["documents"], np.int64)
-        amounts, lengths = arrays["cells"].astype(np.int64, casting="safe", copy=False), arrays["row_lengths"]
+        amounts, lengths = _narrow_if_fitting(arrays["cells"]), arrays["row_lengths"]
         bounds = narrowed(bounds_of(lengths))
         cells = csr_array((amounts, arrays["cell_labels"], bounds), shape=(len(lengths), len(labels)))
         cells.check_format()
@@ -195,9 +214,21 @@ class Counts:
         if (scale := unit // self.unit) == 1:
             return self
         _check_size(self._largest() * scale)
-        return Counts(
-            self.labels, self.documents * scale, self.cells * scale, unit, self.overall and self.overall._in_unit(unit)
-        )
+        overall = self.overall and self.overall._in_unit(unit)
+        return Counts(self.labels, self.documents * scale, _wide(self.cells) * scale, unit, overall)
+
+
+def _wide(cells: Matrix) -> Matrix:
+    return cells.astype(np.int64, copy=False)
+
+
+def _narrow_if_fitting(amounts: Array) -> Array:
+    """Raises TypeError unless they are whole numbers."""
+    if amounts.dtype == np.int32:
+        return amounts
+    amounts = amounts.astype(np.int64, casting="safe", copy=False)
+    fits = amounts.min(initial=0) >= 0 and amounts.max(initial=0) <= LARGEST_NARROW
+    return amounts.astype(np.int32) if fits else amounts
 
 
 def _is_whole(amounts: Array) -> bool:

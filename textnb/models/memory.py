@@ -8,7 +8,7 @@ import numpy as np
 
 from textnb.encoded import Known
 from textnb.models import fingerprints as prints
-from textnb.models.counts import Counts
+from textnb.models.counts import Counts, Increments
 from textnb.models.moments import Moments
 from textnb.support.arrays import Array, Flags
 from textnb.text.strings import Strings
@@ -16,9 +16,9 @@ from textnb.text.vocabulary import Vocabulary
 
 
 class Tally(NamedTuple):
-    """What some documents add to the counts."""
+    """What some documents add to a memory."""
 
-    counts: Counts
+    events: Increments
     moments: Moments = Moments()
     # Pairs of values have no column until they are counted: their keys for the vocabulary, and a row for each.
     pairs: tuple[Strings, Counts] | None = None
@@ -81,7 +81,7 @@ class Memory:
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array], Array]:
         """Also gives the vocabulary's columns in the order that they are saved in, which hides the order of words."""
-        features, order = self.vocabulary.to_saved(self.counts.disjoint.cells.sum(axis=1))
+        features, order = self.vocabulary.to_saved(self.counts.feature_totals())
         counts, arrays = self.counts.take(order).to_saved()
         header = {
             "counts": counts,

@@ -21,6 +21,7 @@ from textnb.models.folds import parts_of
 from textnb.models.outcomes import Outcomes
 from textnb.models.probability import log_normalised
 from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of
+from textnb.support.sparse import no_entries
 from textnb.support.threads import in_order, single_threaded_algebra
 
 FOLDS = 10
@@ -30,6 +31,8 @@ QUICK_BUDGET = Budget(documents=3_000, entries=1_500_000)
 _MOST_SCORES = 60_000_000  # documents × labels within a budget
 _MOST_KEPT_SCORES = 30_000_000  # the members', between fitting and judging; more are worked out again
 _SCORES_AT_ONCE = 1 << 20
+_ENTRIES_AT_ONCE = 4_000_000  # in the folds that are being scored, whatever the number of cores
+_NO_CELLS = no_entries(0, 0)
 
 
 def within(budget: Budget, label_count: int) -> Budget:
@@ -42,7 +45,7 @@ class _Fold(NamedTuple):
     places: Array
     table: Excerpt
     matrix: Matrix
-    blocks: list[Array] | None = None  # the members' scores, if they are kept
+    blocks: list[Array] | None = None  # the members' scores, if they are kept in place of the table's cells
 
     def sums(self, mixture: Mixture) -> Iterator[tuple[slice, Array]]:
         """Stretches of its rows, with their sums of the blended weights."""
@@ -112,12 +115,14 @@ class Crossfit(NamedTuple):
             fold = self._fold(places)
             blocks: Iterable[Array] = member_scores(fold.table, fold.matrix)
             if keeping:
-                fold = fold._replace(blocks=(blocks := list(blocks)))
+                blocks = list(blocks)
+                fold = fold._replace(table=fold.table._replace(cells=_NO_CELLS), blocks=blocks)
             svm_sums = None if self.svm_sums is None else self.svm_sums[places]
             rows = scored_rows(fold.table, fold.matrix, blocks, self.sample.codes[places], svm_sums)
             return rows, fold if keeping else None
 
-        scored, folds = zip(*in_order(score, parts), strict=True)
+        most_waiting = 1 + _ENTRIES_AT_ONCE * len(parts) // (self.sample.matrix.nnz + 1)
+        scored, folds = zip(*in_order(score, parts, most_waiting=most_waiting), strict=True)
         rows, sample, order = Rows.joined(scored), self.sample, np.concatenate(parts)
         rows = rows._replace(
             weights=rows.weights * (sample.rows["weight"] * sample.rows["copies"])[order],

@@ -38,7 +38,7 @@ def needed(cells: Matrix, matrix: Matrix, documents: Array, left_out: Shares) ->
     entry_count = _mark(matrix.indices, matrix.indptr, documents, is_present)
     features = np.flatnonzero(is_present)
     room = _count_cells(cells.indptr, features)
-    own = CellArrays(np.empty(room, np.int64), np.empty(room, np.int32), np.zeros(len(features) + 1, np.int64))
+    own = CellArrays(np.empty(room, cells.dtype), np.empty(room, np.int32), np.zeros(len(features) + 1, np.int64))
     row_of = np.empty(cells.shape[0], np.int32)  # only the entries of `features` are ever read
     _copy_rows(CellArrays(cells.data, cells.indices, cells.indptr), features, row_of, own)
     _subtract(matrix.indices, matrix.indptr, left_out, row_of, own.bounds[:-1].copy(), own)

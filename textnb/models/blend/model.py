@@ -16,7 +16,7 @@ from textnb.models.blend.fit import Calibration, Fit, sizes_of
 from textnb.models.blend.history import History
 from textnb.models.blend.refit import refitted
 from textnb.models.blend.regression import fitted_temper, tempering
-from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
+from textnb.models.blend.sample import RESOLUTION, Budget, Sample, even_events
 from textnb.models.blend.scoring import (
     Demand,
     Scaled,
@@ -28,6 +28,7 @@ from textnb.models.blend.scoring import (
     views_of,
 )
 from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
+from textnb.models.counts import Counts
 from textnb.models.folds import NOT_JUDGED, Folds
 from textnb.models.memory import Memory, Tally
 from textnb.models.outcomes import Outcomes
@@ -42,6 +43,7 @@ from textnb.support.threads import cached
 _LEAST_TO_CALIBRATE = 100
 _MOST_LONE_LABELS = 1_000
 _MOST_PICKED = 0.1
+_MOST_PADDED = 16_000_000  # cells; more weights share the labels of the counts, which saves most of their memory
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,7 +69,7 @@ class BlendModel(Model):
         return self.name, self.quick
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return Tally(evenly_counted(encoded.words, targets))
+        return Tally(even_events(encoded.words, targets))
 
     def for_several_labels(self) -> Model:
         from textnb.models.several.blend import BlendAgainstRest
@@ -126,7 +128,7 @@ class BlendModel(Model):
 
     def held_out(self, folds: Folds) -> HeldOut:
         examples, fingerprints = folds.examples, folds.examples.encoded.fingerprints
-        memory = Memory(examples.known, self.tally(examples.encoded, examples.targets).counts)
+        memory = Memory(examples.known, Counts.tally(*even_events(examples.encoded.words, examples.targets)))
         model = super().fitted(memory, Change())
         sample = Sample.of(examples.encoded, examples.targets, Budget(documents=len(examples), entries=1 << 62))
         sample = sample.in_families(folds.families[_rows_of(sample.rows["fingerprint"], fingerprints)])
@@ -286,7 +288,8 @@ class BlendModel(Model):
 
     @cached
     def _all_weights(self) -> Weights:
-        return plain_weights(self._table.blended(self._fit.mixture)).padded()
+        weights = plain_weights(self._table.blended(self._fit.mixture))
+        return weights.padded() if weights.cells.nnz <= _MOST_PADDED else weights
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weights, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""

@@ -11,7 +11,7 @@ from textnb.encoded import Encoded
 from textnb.examples import Origin, Targets
 from textnb.labels import Labels
 from textnb.models import fingerprints as prints
-from textnb.models.counts import FIXED_POINT, Counts
+from textnb.models.counts import FIXED_POINT, Increments
 from textnb.models.folds import dealt, shuffled_families
 from textnb.models.memory import Memory
 from textnb.support.arrays import Array, Flags, Floats, Matrix
@@ -40,10 +40,10 @@ def in_fixed_point(weights: Floats) -> Floats:
     return rounded
 
 
-def evenly_counted(words: Matrix, targets: Targets) -> Counts:
+def even_events(words: Matrix, targets: Targets) -> Increments:
     events = csr_array((np.repeat(event_sizes(words), np.diff(words.indptr)), words.indices, words.indptr), words.shape)
     weights = None if targets.weights is None else in_fixed_point(targets.weights)
-    return Counts.tally(events, replace(targets, weights=weights))
+    return Increments(events, replace(targets, weights=weights))
 
 
 # What is known of a row besides its features.

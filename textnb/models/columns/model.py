@@ -13,7 +13,7 @@ from textnb.models.columns.categorical import Categorical, ValueCounts
 from textnb.models.columns.gaussian import Normals
 from textnb.models.columns.pairs import check_size, one_hot, pair_counts, tallied_pairs
 from textnb.models.columns.tan import TreeAugmented
-from textnb.models.counts import Counts
+from textnb.models.counts import Increments
 from textnb.models.events.model import Events
 from textnb.models.events.multinomial import MultinomialNB
 from textnb.models.memory import Memory, Tally
@@ -46,9 +46,9 @@ class TableModel(Model):
         return self._category_model.counts_pairs
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        counts = Counts.tally(one_hot(encoded.values, encoded.words), targets)
+        events = Increments(one_hot(encoded.values, encoded.words), targets)
         pairs = tallied_pairs(encoded, targets, self.schema) if self._category_model.counts_pairs else None
-        return Tally(counts, Moments.tally(encoded.numbers, self.schema.numbers, targets), pairs)
+        return Tally(events, Moments.tally(encoded.numbers, self.schema.numbers, targets), pairs)
 
     def fitted(self, memory: Memory, change: Change) -> Self:
         model = super().fitted(memory, change)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from textnb.encoded import Encoded, Terms, Wording
 from textnb.examples import Targets
-from textnb.models.counts import Counts
+from textnb.models.counts import Counts, Increments
 from textnb.models.events.likelihood import Measure, Seen, log, with_zeros, zeros
 from textnb.models.memory import Tally
 from textnb.models.outcomes import Outcomes
@@ -59,7 +59,7 @@ class EventCounts:
         cells, label_count = self._counts.cells, len(self.labels)
         if int(cells.data.max(initial=0)) * label_count >= 1 << 62:
             return cells.data / self._counts.unit, cells.indices, np.ones(cells.nnz)
-        keys, features = np.unique(cells.data * label_count + cells.indices, return_counts=True)
+        keys, features = np.unique(cells.data * np.int64(label_count) + cells.indices, return_counts=True)
         return keys // label_count / self._counts.unit, keys % label_count, features
 
     def by_cell(self, by_word: Floats) -> Floats:
@@ -86,7 +86,7 @@ class Events(Model):
         return self.formula.events
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return Tally(Counts.tally(self.formula.events(encoded.words), targets))
+        return Tally(Increments(self.formula.events(encoded.words), targets))
 
     def for_several_labels(self) -> Model:
         from textnb.models.several.events import EventsAgainstRest

@@ -14,9 +14,10 @@ from textnb.models.blend.crossfit import QUICK_BUDGET
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import Calibration
 from textnb.models.blend.model import calibration_sample, to_calibrate_on
-from textnb.models.blend.sample import RESOLUTION, Budget, Sample, evenly_counted
+from textnb.models.blend.sample import RESOLUTION, Budget, Sample, even_events
 from textnb.models.blend.scoring import Demand, best_views, length_factors, plain_weights, summed, views_of
 from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
+from textnb.models.counts import Counts
 from textnb.models.folds import Folds
 from textnb.models.memory import Memory, Tally
 from textnb.models.outcomes import Outcomes
@@ -64,7 +65,7 @@ class BlendAgainstRest(AgainstRest):
         return self.name, "against the rest"
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return Tally(evenly_counted(encoded.words, targets))
+        return Tally(even_events(encoded.words, targets))
 
     def sample_budget(self, kind: ChangeKind) -> Budget | None:
         return None if kind == "forget" else SVM_BUDGET if self.is_hybrid else _BUDGET
@@ -114,7 +115,7 @@ class BlendAgainstRest(AgainstRest):
     def held_out(self, folds: Folds) -> HeldOut:
         examples, judged = folds.examples, folds.judged
         model = super().fitted(
-            Memory(examples.known, evenly_counted(examples.encoded.words, examples.targets)), Change()
+            Memory(examples.known, Counts.tally(*even_events(examples.encoded.words, examples.targets))), Change()
         )
         sample, svm_sums = Sample.whole(examples.encoded, examples.targets), None
         sample.rows["family"] = folds.families

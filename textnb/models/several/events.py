@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from textnb.encoded import Encoded, Terms
 from textnb.examples import Targets
 from textnb.models.blend.scoring import plain_weights
-from textnb.models.counts import Counts
+from textnb.models.counts import Counts, Increments
 from textnb.models.events.estimator import EventModel
 from textnb.models.events.likelihood import Measure, Seen, log, with_zeros, zeros
 from textnb.models.events.model import EventCounts
@@ -105,7 +105,7 @@ class EventsAgainstRest(AgainstRest):
         return self.formula.events, "against the rest"
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return Tally(Counts.tally(self.formula.events(encoded.words), targets))
+        return Tally(Increments(self.formula.events(encoded.words), targets))
 
     def scores(self, encoded: Encoded) -> Floats:
         events = self.formula.events(encoded.words)
