@@ -17,7 +17,7 @@ def test_parts_with_new_labels_features_and_weights_add_up_exactly(label_count, 
     chance, parts = np.random.default_rng(0), []
     cells, overall, documents = np.zeros((45, label_count)), np.zeros(45), np.zeros(label_count)
     for number in range(40):
-        used, width = np.unique(chance.integers(label_count, size=4)), 5 + number
+        used, width = np.unique(chance.integers(label_count, size=4)), 6 + number
         marks = chance.random((3, len(used))) < 0.5 if several else np.eye(len(used), dtype=bool)[[0, 0, -1]]
         events = (chance.random((3, width)) < 3 / width) * chance.integers(largest, size=(3, width))
         events[0, 0] = largest

@@ -53,7 +53,10 @@ class Counted(NamedTuple):
             reason = "every sample weight is zero" if len(self.arrivals) else "there are no documents"
             raise TextnbError(f"{reason}, so there is nothing to learn")
         memory = self.memory.trimmed(self.kept)
-        return model.fitted(memory, Change("train", self.sample_in(memory)))
+        _tidy(memory.known)
+        model = model.fitted(memory, Change("train", self.sample_in(memory)))
+        _tidy(memory.known)
+        return model
 
 
 def count(
@@ -130,6 +133,12 @@ def blank_known(encoder: Encoder, fields: Iterable[str]) -> Known:
     return known
 
 
+def _tidy(known: Known) -> None:
+    """A small job is quicker if it keeps its freed memory for the next step."""
+    if len(known.vocabulary) > _MANY_FEATURES:
+        give_back()
+
+
 class _Part(NamedTuple):
     """What a thread makes of one part of the stream."""
 
@@ -172,8 +181,7 @@ def _counted(
             if tally.pairs:
                 keys, counts = tally.pairs
                 yield counts.renumbered(known.vocabulary.table.add(keys), len(known.vocabulary))
-        if len(known.vocabulary) > _MANY_FEATURES:  # before the table of counts is made
-            give_back()
+        _tidy(known)  # before the table of counts is made
 
     counts = total(all_counts()).widened(len(known.vocabulary))
     in_arrival = np.concatenate(arrivals)

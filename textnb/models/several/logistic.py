@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from textnb.models.blend.regression import minimised
 from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.compiled import kernel
 
 _BIAS_RIDGE = 4.0
 _FIRST_ROWS = 20_000  # about so many give the point from which all start
@@ -45,7 +45,7 @@ def logistic_regression(cases: Cases, bias_count: int, ridge: float) -> Regressi
     point, kept = np.zeros(len(penalty)), cases
     if (step := len(rows) // _FIRST_ROWS) > 1:
         point[:width], _ = _solved(
-            cases.take(rows[::step])._replace(groups=0 * rows[::step]), penalty[:width], point[:width]
+            cases.take(rows[::step])._replace(groups=0 * cases.groups[::step]), penalty[:width], point[:width]
         )
         easy = (cases.log_odds(point) < _EASY) & ~cases.truth
         thinned = cases._replace(weights=np.where(easy, _THINNING * cases.weights, cases.weights))
@@ -70,14 +70,23 @@ def _solved(cases: Cases, penalty: Floats, start: Floats) -> tuple[Floats, Float
         probabilities = _sigmoid(log_odds)
         errors, variances = weights * (probabilities - truth), weights * probabilities * (1 - probabilities)
         spread = signals * np.sqrt(variances)
-        by_group = csr_array((variances, groups, np.arange(len(groups) + 1)), (len(groups), bias_count + 1))
-        across = np.array([signal @ by_group for signal in signals])[:, :bias_count]
-        within = np.diag(by_group.sum(axis=0)[:bias_count])
+        by_group = np.zeros((len(signals), bias_count + 1))
+        _add_by_group(signals, variances, groups, by_group)
+        across, within = by_group[:, :bias_count], np.diag(np.bincount(groups, variances, bias_count + 1)[:bias_count])
         curvature = np.block([[spread @ spread.T, across], [across.T, within]]) + np.diag(penalty)
         gradient = np.append(signals @ errors, np.bincount(groups, errors, bias_count + 1)[:bias_count])
         return gradient + penalty * point, curvature
 
     return minimised(start, evaluate, slopes), curvature
+
+
+@kernel
+def _add_by_group(signals: Array, weights: Array, groups: Array, sums: Floats) -> None:
+    """`sums` is signals by groups."""
+    for row in range(len(groups)):
+        group, weight = np.uint64(groups[row]), weights[row]
+        for signal in range(len(signals)):
+            sums[signal, group] += weight * signals[signal, row]
 
 
 def _left_out(cases: Cases, point: Floats, curvature: Floats) -> Floats:
