@@ -75,9 +75,6 @@ class Fit(NamedTuple):
     def plain(cls, memory: Memory) -> "Fit":
         return cls(Mixture.plain(), Calibration(), sizes_of(memory.counts), witnesses_of(memory))
 
-    def suits(self, memory: Memory) -> bool:
-        return still_suits(self.sizes, self.witnesses, memory)
-
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"mixture": self.mixture.to_json(), "sizes": dict(self.sizes)}
         return header, self.calibration.to_saved() | {"witnesses": self.witnesses}

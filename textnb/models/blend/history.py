@@ -1,88 +1,133 @@
-"""What keeps a blend in step with its counts: a few fits, and the scoresheets from which to make another."""
+"""What keeps a blend in step with its counts: a few fits, and the sheets of held-out rows from which to make another.
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+One label a document and several have different fits and sheets, and are kept in the same way.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from textnb.models import fingerprints as prints
-from textnb.models.blend.fit import Fit
-from textnb.models.blend.refit import LEAST_WORTH, worth
-from textnb.models.blend.scoresheet import Rows, Scoresheet
+from textnb.models.blend.fit import side_by_side, still_suits
 from textnb.models.memory import Memory
 from textnb.support.arrays import Array, named_after
 
-_MOST_ROWS, _MOST_CANDIDATES = 4_000, 16_000  # in all the sheets
+Part = TypeVar("Part")
+Reader: TypeAlias = Callable[[Mapping[str, Any], Mapping[str, Array]], Part]  # from a saved header and arrays
 
 
-class Saveable(Protocol):
+class Room(NamedTuple):
+    """The most that a history keeps in all."""
+
+    rows: int
+    sheets: int
+
+
+class AnyFit(Protocol):
+    @property
+    def sizes(self) -> Mapping[str, float]: ...
+
+    @property
+    def witnesses(self) -> Array: ...
+
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]: ...
 
 
-def saved_parts(**kinds: Sequence[Saveable]) -> tuple[dict[str, Any], dict[str, Array]]:
-    """A list of headers for each kind, and the arrays under names such as `fits_0_witnesses`."""
-    header: dict[str, Any] = {kind: [] for kind in kinds}
-    arrays: dict[str, Array] = {}
-    for kind, parts in kinds.items():
-        for number, (own_header, own_arrays) in enumerate(part.to_saved() for part in parts):
-            header[kind].append(own_header)
-            arrays |= {f"{kind}_{number}_{name}": array for name, array in own_arrays.items()}
-    return header, arrays
+class AnySheet(Protocol):
+    @property
+    def labelled(self) -> Array:
+        """For each row, the fingerprint that the memory has."""
+
+    @property
+    def room(self) -> Room: ...
+
+    def added_to(self, sheets: Sequence[Self]) -> tuple[Self, ...]: ...
+
+    def claim(self, sizes: Mapping[str, float]) -> float:
+        """How much its rows deserve to be kept for labels of these sizes, from 0 to 1."""
+
+    def take(self, places: Array) -> Self: ...
+
+    def halved(self) -> Self:
+        """With scores of half the precision, which is enough for keeping."""
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]: ...
 
 
-class History(NamedTuple):
-    fits: tuple[Fit, ...] = ()
-    sheets: tuple[Scoresheet, ...] = ()
+FitKind = TypeVar("FitKind", bound=AnyFit)
+SheetKind = TypeVar("SheetKind", bound=AnySheet)
 
-    def suiting(self, memory: Memory) -> Fit | None:
-        return next((fit for fit in self.fits if fit.suits(memory)), None)
 
-    def with_fit(self, fit: Fit) -> "History":
+def freshness(sizes_then: Mapping[str, float], sizes_now: Mapping[str, float]) -> float:
+    """1 if the labels have the sizes that scored a sheet, and a half if they have doubled or halved."""
+    then, now = side_by_side(sizes_then, sizes_now)
+    return float(np.exp(-np.average(np.abs(np.log((then + 1) / (now + 1))), weights=now)))
+
+
+@dataclass(frozen=True, eq=False)
+class History(Generic[FitKind, SheetKind]):
+    fits: tuple[FitKind, ...] = ()
+    sheets: tuple[SheetKind, ...] = ()
+
+    def suiting(self, memory: Memory) -> FitKind | None:
+        if not len(memory.counts.labels):
+            return None
+        return next((fit for fit in self.fits if still_suits(fit.sizes, fit.witnesses, memory)), None)
+
+    def with_fit(self, fit: FitKind) -> Self:
         """The first fit and the last stay, so that undoing a change brings back the same answers."""
-        return self._replace(fits=(*self.fits[:1], *self.fits[1:][-1:], fit))
+        return replace(self, fits=(*self.fits[:1], *self.fits[1:][-1:], fit))
 
-    def with_sheets(self, *more: Scoresheet) -> "History":
-        """Rows that were scored on the same sizes share a sheet."""
+    def with_sheets(self, *more: SheetKind) -> Self:
         sheets = self.sheets
         for new in more:
-            alike = [sheet.rows for sheet in sheets if sheet.has_sizes(new.sizes)]
-            others = [sheet for sheet in sheets if not sheet.has_sizes(new.sizes)]
-            sheets = (*others, Scoresheet(new.sizes, Rows.joined([*alike, new.halved().rows])))
-        return self._replace(sheets=sheets)
+            sheets = new.added_to(sheets)
+        return replace(self, sheets=sheets)
 
-    def without_forgotten(self, before: Memory, after: Memory) -> "History":
+    def merged(self, other: Self, memory: Memory) -> Self:
+        """With the other's sheets; and with its fits instead, if only they suit the memory of both."""
+        fits = other.fits if not self.suiting(memory) and other.suiting(memory) else self.fits
+        return replace(self.with_sheets(*other.sheets), fits=fits)
+
+    def without_forgotten(self, before: Memory, after: Memory) -> Self:
         sheets = []
         for sheet in self.sheets:
-            was, still_is = (prints.copies(memory.fingerprints, sheet.rows.labelled) > 0 for memory in (before, after))
+            was, still_is = (prints.copies(memory.fingerprints, sheet.labelled) > 0 for memory in (before, after))
             sheets.append(sheet.take(np.flatnonzero(still_is | ~was)))
-        return self._replace(sheets=tuple(sheet for sheet in sheets if sheet.length))
+        return replace(self, sheets=tuple(sheet for sheet in sheets if len(sheet.labelled)))
 
-    def trimmed(self, sizes: Mapping[str, float]) -> "History":
-        """A bounded sample by fingerprint, in which a row's chance follows its sheet's worth for these sizes."""
-        sheets, ranks = [], []
-        for sheet in self.sheets:
-            # Today's sheet may yet gain the variety that it lacks.
-            if (chance := 1.0 if sheet.has_sizes(sizes) else worth(sheet, sizes)) >= LEAST_WORTH:
-                sheets.append(sheet)
-                ranks.append(sheet.rows.fingerprints / chance)
-        most = min(_MOST_ROWS, _MOST_CANDIDATES // max((len(sheet.rows.codes) for sheet in sheets), default=1))
-        if sum(map(len, ranks)) > most:
-            limit = np.partition(np.concatenate(ranks), most)[most]
-            sheets = [sheet.take(np.flatnonzero(own < limit)) for sheet, own in zip(sheets, ranks, strict=True)]
-        return self._replace(sheets=tuple(sheet for sheet in sheets if sheet.length))
+    def trimmed(self, sizes: Mapping[str, float]) -> Self:
+        """A bounded sample by fingerprint, in which a row's chance follows its sheet's claim for these sizes."""
+        claiming = [(sheet, claim) for sheet in self.sheets if (claim := sheet.claim(sizes))]
+        if not claiming:
+            return replace(self, sheets=())
+        sheets, claims = zip(*claiming, strict=True)
+        room, ranks = min(sheet.room for sheet in sheets), [sheet.labelled / claim for sheet, claim in claiming]
+        if sum(map(len, ranks)) > room.rows:
+            limit = np.partition(np.concatenate(ranks), room.rows)[room.rows]
+            sheets = tuple(sheet.take(np.flatnonzero(own < limit)) for sheet, own in zip(sheets, ranks, strict=True))
+        values = np.array([len(sheet.labelled) for sheet in sheets]) * claims
+        kept = np.sort(np.argsort(-values, kind="stable")[: room.sheets])
+        return replace(self, sheets=tuple(sheets[place].halved() for place in kept if values[place]))
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        return saved_parts(fits=self.fits, sheets=self.sheets)
+        """A list of headers for each kind of part, and the arrays under names such as `fits_0_witnesses`."""
+        saved = {"fits": [fit.to_saved() for fit in self.fits], "sheets": [sheet.to_saved() for sheet in self.sheets]}
+        arrays: dict[str, Array] = {}
+        for kind, parts in saved.items():
+            for number, (_, own) in enumerate(parts):
+                arrays |= {f"{kind}_{number}_{name}": array for name, array in own.items()}
+        return {kind: [header for header, _ in parts] for kind, parts in saved.items()}, arrays
 
     @classmethod
-    def from_saved(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], memory: Memory) -> "History":
-        if "fits" not in header:
-            return cls((Fit.from_format_1(header, named_after("calibration_", arrays), memory.counts),))
+    def from_saved(
+        cls, header: Mapping[str, Any], arrays: Mapping[str, Array], fit: Reader[FitKind], sheet: Reader[SheetKind]
+    ) -> Self:
+        def read(kind: str, reader: Reader[Part]) -> tuple[Part, ...]:
+            return tuple(reader(own, named_after(f"{kind}_{at}_", arrays)) for at, own in enumerate(header[kind]))
+
         if not header["fits"]:
             raise ValueError("it has no blend")
-        fits = (Fit.from_saved(fit, named_after(f"fits_{at}_", arrays)) for at, fit in enumerate(header["fits"]))
-        sheets = (
-            Scoresheet.from_saved(sheet, named_after(f"sheets_{at}_", arrays))
-            for at, sheet in enumerate(header["sheets"])
-        )
-        return cls(tuple(fits), tuple(sheets))
+        return cls(read("fits", fit), read("sheets", sheet))

@@ -5,7 +5,6 @@ which makes them too easy. So each shows only some of its features, and these co
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,6 +16,7 @@ from textnb.models.blend.sample import RESOLUTION
 from textnb.models.blend.scoresheet import Rows
 from textnb.support.arrays import bounds_of, narrowed
 from textnb.support.sparse import row_of_each_entry
+from textnb.support.threads import in_order
 
 _DOCUMENTS = 3_000
 _FOLDS = 5
@@ -27,8 +27,8 @@ _CAUTION = 1.1  # a feature of one short document, if taken for one of two, woul
 _UNEVEN = 1.5  # the power of a random number that picks a document, so that their lengths differ
 
 
-def mock_rows(table: Excerpt, distinct: int) -> Iterator[Rows]:
-    """A fold at a time, each scored by the counts without it. They hold `distinct` different documents."""
+def mock_rows(table: Excerpt, distinct: int) -> list[Rows]:
+    """Some folds, each scored by the counts without it. They hold `distinct` different documents."""
     chance = np.random.default_rng(0)
     # Sorted by their counts, so that the order in which features were learnt changes nothing.
     table = table.take(np.lexsort((table.views, table.cells @ chance.random(len(table.documents)))))
@@ -42,7 +42,7 @@ def mock_rows(table: Excerpt, distinct: int) -> Iterator[Rows]:
     shown = np.minimum(_SHOWN * (np.average(root_lengths, weights=documents) ** 2 / 100) ** _LONGER, 1)
     share = min(1 / _FOLDS, _DOCUMENTS / distinct)
 
-    for _ in range(min(_FOLDS, math.ceil(_DOCUMENTS / distinct * _FOLDS))):
+    def fold(chance: np.random.Generator) -> Rows | None:
         dealt = np.where(documents > 1, documents * share + chance.random(len(documents)), 0).astype(np.int64)
         taken = chance.binomial(events, (dealt / documents)[labels])
         amounts = np.where(taken == events, cells.data, cells.data // events * taken)
@@ -52,7 +52,7 @@ def mock_rows(table: Excerpt, distinct: int) -> Iterator[Rows]:
 
         places = np.repeat(np.arange(cells.nnz), chance.binomial(taken, shown[table.views[features]]))
         if not len(places):
-            continue
+            return None
         among = chance.random(len(places)) ** _UNEVEN * dealt[labels[places]]
         owners = bounds_of(dealt)[labels[places]] + among.astype(np.int64)
         columns = features[places[np.argsort(owners, kind="stable")]].astype(np.int32)
@@ -62,4 +62,7 @@ def mock_rows(table: Excerpt, distinct: int) -> Iterator[Rows]:
         factors = np.repeat(1 / shown, len(MEMBERS)) / np.sqrt(np.mean(1 / shown[table.views[columns]]))
         rest, matrix = rest.around(matrix)
         rows = scored_rows(rest, matrix, member_scores(rest, matrix), np.repeat(np.arange(len(dealt)), dealt))
-        yield rows._replace(scores=rows.scores * factors.astype(np.float32)[:, None, None])
+        return rows._replace(scores=rows.scores * factors.astype(np.float32)[:, None, None])
+
+    chances = chance.spawn(min(_FOLDS, math.ceil(_DOCUMENTS / distinct * _FOLDS)))
+    return [rows for rows in in_order(fold, chances, most_waiting=1) if rows]

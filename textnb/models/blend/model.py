@@ -1,7 +1,7 @@
-"""The model itself: counts, which stay exact through every change, and a blend, which is kept in step with them."""
+"""auto and hybrid for one label a document."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,66 +10,50 @@ from textnb.encoded import Encoded, Terms
 from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.models.blend import crossfit, members
+from textnb.models.blend.base import Blend, calibration_sample
 from textnb.models.blend.crossfit import Crossfit, within
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import Calibration, Fit, sizes_of
 from textnb.models.blend.history import History
 from textnb.models.blend.refit import refitted
 from textnb.models.blend.regression import fitted_temper, tempering
-from textnb.models.blend.sample import RESOLUTION, Budget, Sample, even_events
+from textnb.models.blend.sample import Budget, Sample
+from textnb.models.blend.scoresheet import Scoresheet
 from textnb.models.blend.scoring import (
-    Demand,
     Scaled,
     Scaling,
     best_views,
     learnt_log_priors,
     plain_weights,
     summed,
-    views_of,
 )
-from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
-from textnb.models.counts import Counts
+from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head
 from textnb.models.folds import NOT_JUDGED, Folds
-from textnb.models.memory import Memory, Tally
+from textnb.models.memory import Memory
 from textnb.models.outcomes import Outcomes
 from textnb.models.probability import log_normalised, odds
 from textnb.models.protocol import Change, ChangeKind, HeldOut, Model, Odds
-from textnb.models.telling import telling_words
 from textnb.models.weights import Weights
-from textnb.support.arrays import Array, Flags, Floats, Matrix
+from textnb.support.arrays import Array, Floats, Matrix, named_after
 from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import cached
 
-_LEAST_TO_CALIBRATE = 100
 _MOST_LONE_LABELS = 1_000
 _MOST_PICKED = 0.1
 _MOST_PADDED = 16_000_000  # cells; more weights share the labels of the counts, which saves most of their memory
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BlendModel(Model):
+class BlendModel(Blend[Fit, Scoresheet]):
     quick: bool = False  # one blend from a small sample, and no calibration: enough to rank documents by
-    history: History = field(default_factory=History)
-    svm: Matrix | None = None  # features by labels
-
-    @property
-    def is_hybrid(self) -> bool:
-        return self.name == "hybrid"
 
     @property
     def calibration(self) -> Calibration:
         return self._suiting.calibration if self._suiting else Calibration()
 
     @property
-    def why_fixed(self) -> str | None:
-        return "the SVM of a hybrid model is not made of counts" if self.is_hybrid else None
-
-    @property
     def counting(self) -> Hashable:
         return self.name, self.quick
-
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return Tally(even_events(encoded.words, targets))
 
     def for_several_labels(self) -> Model:
         from textnb.models.several.blend import BlendAgainstRest
@@ -111,11 +95,6 @@ class BlendModel(Model):
     def scores(self, encoded: Encoded) -> Floats:
         return self._scaled(encoded.words).scores
 
-    def unsure(self, encoded: Encoded, scores: Floats) -> Flags:
-        """Marks the documents with no known word."""
-        marks: Flags = best_views(encoded.words, self._table.views) != members.WORDS
-        return marks
-
     def terms(self, encoded: Encoded, labels: Array, against: Array) -> Odds:
         words, documents, everyone = encoded.words, row_of_each_entry(encoded.words), np.arange(len(encoded))
         (table, rows), found, weights = self._weights_for(words), self._scaled(words), np.zeros(0)
@@ -128,8 +107,7 @@ class BlendModel(Model):
 
     def held_out(self, folds: Folds) -> HeldOut:
         examples, fingerprints = folds.examples, folds.examples.encoded.fingerprints
-        memory = Memory(examples.known, Counts.tally(*even_events(examples.encoded.words, examples.targets)))
-        model = super().fitted(memory, Change())
+        model = self._counting_all(folds)
         sample = Sample.of(examples.encoded, examples.targets, Budget(documents=len(examples), entries=1 << 62))
         sample = sample.in_families(folds.families[_rows_of(sample.rows["fingerprint"], fingerprints)])
         fold_of = folds.fold_of[_rows_of(sample.rows["fingerprint"], fingerprints)]
@@ -140,14 +118,11 @@ class BlendModel(Model):
         if self.quick:
             outcomes = crossfitting.judged(fold_of[judged], model._prior_shift, self._fit.mixture)
         else:
-            outcomes = crossfitting.fitted(sizes_of(memory.counts), fold_of[judged], model._prior_shift).outcomes
+            outcomes = crossfitting.fitted(sizes_of(model.memory.counts), fold_of[judged], model._prior_shift).outcomes
         # A text may have a row under each of several labels.
         wanted = (fingerprints + examples.targets.codes.astype(np.uint64))[folds.judged]
         rows = _rows_of(wanted, sample.rows["fingerprint"] + sample.codes.astype(np.uint64))
         return HeldOut(outcomes.take(rows), folds.method)
-
-    def telling_features(self, most: int) -> dict[str, list[str]]:
-        return telling_words(self.memory, most, one=RESOLUTION / 10)  # what a usual document adds for each feature
 
     def facts(self) -> dict[str, Any]:
         right, memory = self.calibration.right, self.memory
@@ -161,16 +136,14 @@ class BlendModel(Model):
             "held_out_accuracy": round(float(right.mean()), 4) if len(right) else None,
         }
 
-    def to_saved(self, order: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        header, arrays = self.history.to_saved()
-        if self.svm is not None:
-            arrays |= svm_to_saved(self.svm[order])
-        return {"blend": header}, arrays
-
     def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         model, svm = super().fitted(memory, Change()), svm_from_saved(header, arrays, memory.counts)
-        model = replace(model, history=History.from_saved(header["blend"], arrays, memory), svm=svm)
-        if model._suiting or self.is_hybrid or "fits" in header["blend"]:
+        if "fits" in (saved := header["blend"]):
+            history = History.from_saved(saved, arrays, Fit.from_saved, Scoresheet.from_saved)
+            return replace(model, history=history, svm=svm)
+        fit = Fit.from_format_1(saved, named_after("calibration_", arrays), memory.counts)
+        model = replace(model, history=History((fit,)), svm=svm)
+        if model._suiting or self.is_hybrid:
             return model
         return model._following(memory, Change("learn"))  # format 1 left a blend as it was, whatever was learnt
 
@@ -179,7 +152,7 @@ class BlendModel(Model):
         sample = calibration_sample(sample)
         is_known = np.array([name in self.labels for name in sample.labels.names])[sample.codes]
         known, others = (
-            to_calibrate_on(sample.take(is_known), self.memory, is_hybrid=self.is_hybrid),
+            self._to_calibrate_on(sample.take(is_known)),
             sample.take(~is_known & sample.rows["fair"]),
         )
         model = self._fitted_to(known)
@@ -215,40 +188,29 @@ class BlendModel(Model):
         sheet, mixture, found, unsure = crossfitting.fitted(fit.sizes, sample.folds(crossfit.FOLDS), self._prior_shift)
         if (fair := sample.witnesses()).any() and not self.quick:
             fit = fit._replace(calibration=Calibration.of(found.take(fair), unsure[fair], self.labels))
-        history = History((fit._replace(mixture=mixture),))
-        if not self.why_fixed:
-            history = history.with_sheets(sheet).trimmed(fit.sizes)
-        return replace(self, history=history, svm=svm)
+        return self._with_first_fit(fit._replace(mixture=mixture), sheet, svm)
 
-    def _following(self, before: Memory, change: Change) -> Self:
-        """After a learn, forget or merge: with the scoresheets up to date, and a new fit if no old one suits."""
-        history, memory = self.history, self.memory
-        if change.kind == "forget":
-            history = history.without_forgotten(before, memory)
-        if isinstance(other := change.other, BlendModel):
-            history = history.with_sheets(*other.history.sheets)
-            if not self._suiting and other.history.suiting(memory):
-                history = history._replace(fits=other.history.fits)
-        if len(self.labels) < 2:
-            return replace(self, history=history)
-        suiting = history.suiting(memory)
-        fit = suiting or Fit.plain(memory)
-        table = self._table_for(fit)
-        if change.sample and tuple(fit.sizes) == self.labels.names and (new := change.sample.new_to(memory)):
-            budget = crossfit.QUICK_BUDGET if suiting else crossfit.LEARN_BUDGET  # a later fit would get no more
-            new = new.take(new.head(within(budget, len(self.labels))))
-            history = history.with_sheets(Crossfit(table, new).scored(fit.sizes))
-        if not suiting:
-            history = history.with_fit(refitted(memory, table, history.sheets, self._prior_shift))
-        return replace(self, history=history.trimmed(fit.sizes))
+    def _sheet_of(self, new: Sample, suiting: Fit | None) -> Scoresheet | None:
+        sizes = self._scoring_sizes(suiting)
+        if tuple(sizes) != self.labels.names:
+            return None
+        budget = crossfit.QUICK_BUDGET if suiting else crossfit.LEARN_BUDGET  # a later fit would get no more
+        new = new.take(new.head(within(budget, len(self.labels))))
+        return Crossfit(self._table_for(sizes), new).scored(sizes)
+
+    def _refitted(self, sheets: Sequence[Scoresheet]) -> Fit:
+        return refitted(self.memory, self._counts, sheets, self._prior_shift)
+
+    def _scoring_sizes(self, suiting: Fit | None) -> Mapping[str, float]:
+        return suiting.sizes if suiting else sizes_of(self.memory.counts)
 
     def _with_temper(self, temper: tuple[float, float], calibration: Calibration) -> Self:
         fit = self._fit._replace(mixture=self._fit.mixture._replace(temper=temper), calibration=calibration)
-        return replace(self, history=self.history._replace(fits=(fit,)))
+        return replace(self, history=replace(self.history, fits=(fit,)))
 
-    def _table_for(self, fit: Fit) -> Excerpt:
+    def _table_for(self, fitted_sizes: Mapping[str, float]) -> Excerpt:
         """A mixture holds only for the sizes that it was fitted to, so each label's counts are scaled back to those."""
-        sizes = [fit.sizes.get(name, size) for name, size in sizes_of(self.memory.counts).items()]
+        sizes = [fitted_sizes.get(name, size) for name, size in sizes_of(self.memory.counts).items()]
         return self._counts._replace(sizes=np.array(sizes), svm=self.svm)
 
     def _scaled(self, words: Matrix) -> Scaled:
@@ -260,20 +222,8 @@ class BlendModel(Model):
         return Scaling.of(self._table, self._fit.mixture, self.labels, self._prior_shift)
 
     @cached
-    def _suiting(self) -> Fit | None:
-        return self.history.suiting(self.memory)
-
-    @cached
-    def _fit(self) -> Fit:
-        return self._suiting or self.history.fits[-1]
-
-    @cached
-    def _counts(self) -> Excerpt:
-        return Excerpt.of(self.memory.counts, views_of(self.memory.vocabulary))
-
-    @cached
     def _table(self) -> Excerpt:
-        return self._table_for(self._fit)
+        return self._table_for(self._fit.sizes)
 
     @cached
     def _prior_shift(self) -> Floats:
@@ -281,10 +231,6 @@ class BlendModel(Model):
         if self.priors is None:
             return np.zeros(len(self.labels))
         return self.log_priors - learnt_log_priors(self._counts)
-
-    @cached
-    def _demand(self) -> Demand:
-        return Demand(self.memory.counts.cells.nnz)
 
     @cached
     def _all_weights(self) -> Weights:
@@ -297,27 +243,6 @@ class BlendModel(Model):
             return self._all_weights, matrix
         table, rows = self._table.around(matrix)
         return plain_weights(table.blended(self._fit.mixture)), rows
-
-
-def calibration_sample(sample: Sample | None) -> Sample:
-    if not sample:
-        raise TextnbError("there are no documents to calibrate with, other than any that a machine labelled")
-    return sample
-
-
-def to_calibrate_on(sample: Sample, memory: Memory, *, is_hybrid: bool) -> Sample:
-    sample, advice = sample.against(memory), ""
-    needed = min(_LEAST_TO_CALIBRATE, 1 + int(np.count_nonzero(np.diff(memory.fingerprints[: 1 << 20]))))
-    if is_hybrid or memory.machine_taught:
-        reason = "its SVM cannot forget" if is_hybrid else "it has learnt from a machine's labels"
-        sample, advice = sample.take(sample.rows["learnt"] == 0), f" that it was not trained on, since {reason}"
-        sample = sample.take(sample.unechoed(memory))  # less those that it learnt under another label or weight
-    if len(sample) < needed or len(np.unique(sample.codes)) < 2:
-        raise TextnbError(
-            f"calibrating this model takes at least {needed} different documents, of two labels or more{advice}; "
-            f"there are {len(sample)}, of {len(np.unique(sample.codes))}"
-        )
-    return sample
 
 
 def _rows_of(wanted: Array, fingerprints: Array) -> Array:

@@ -11,10 +11,11 @@ import numpy as np
 from textnb.models.blend.crossfit import FOLDS
 from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import LEAST_SIZE, Calibration, Fit, side_by_side
+from textnb.models.blend.history import freshness
 from textnb.models.blend.mixture import Mixture, fitted_mixtures
 from textnb.models.blend.mock import mock_rows
 from textnb.models.blend.regression import Contests, softmax, tempering
-from textnb.models.blend.scoresheet import Rows, Scoresheet
+from textnb.models.blend.scoresheet import LEAST_WORTH, Rows, Scoresheet
 from textnb.models.memory import Memory
 from textnb.support.arrays import Floats, bounds_of
 from textnb.support.threads import single_threaded_algebra
@@ -23,7 +24,6 @@ _MOCK_WEIGHT = 200  # in all, as a number of real documents
 _HALVING = 2_000  # real documents that halve it
 _MOST_MOCK_WEIGHT = 0.15  # of each
 _MOCKS_TO_A_REAL = 3
-LEAST_WORTH = 0.02
 _LEAST_FRESHNESS = 0.2
 _MOST_MIX_GAP = 0.15  # the share of a sheet's rows that would have to change label
 
@@ -34,7 +34,7 @@ def refitted(memory: Memory, table: Excerpt, sheets: Sequence[Scoresheet], prior
     fit, parts, vouching = Fit.plain(memory), list[Contests](), dict[int, Scoresheet]()
     sizes, bias_count = fit.sizes, len(fit.sizes)
     for sheet in sheets:
-        if (weight := worth(sheet, sizes)) < LEAST_WORTH:
+        if (weight := sheet.worth(sizes)) < LEAST_WORTH:
             continue
         if _can_vouch(sheet, sizes, memory):
             vouching[sum(len(part.weights) for part in parts)] = sheet
@@ -44,7 +44,7 @@ def refitted(memory: Memory, table: Excerpt, sheets: Sequence[Scoresheet], prior
             bias_count += len(sheet.sizes)
         parts.append(part._replace(weights=part.weights * weight))
     real_rows, real_weight = sum(len(it.weights) for it in parts), sum(it.weights.sum() for it in parts)
-    if mocks := list(mock_rows(table, 1 + int(np.count_nonzero(np.diff(memory.fingerprints))))):
+    if mocks := mock_rows(table, 1 + int(np.count_nonzero(np.diff(memory.fingerprints)))):
         part = _every_label(sizes, mocks, sheets).contests(lopsided=True)
         in_all = _MOCK_WEIGHT / (1 + real_weight / _HALVING)
         parts.append(part._replace(weights=part.weights * min(in_all / len(part.weights), _MOST_MOCK_WEIGHT)))
@@ -60,7 +60,7 @@ def refitted(memory: Memory, table: Excerpt, sheets: Sequence[Scoresheet], prior
 
 def _every_label(sizes: Mapping[str, float], mocks: Sequence[Rows], sheets: Sequence[Scoresheet]) -> Scoresheet:
     """Today's real rows, if their labels are too few to count alone, and mocks. Each label weighs the same."""
-    real = [sheet.rows for sheet in sheets if sheet.has_sizes(sizes) and _variety(sheet) < 0.5]
+    real = [sheet.rows for sheet in sheets if sheet.has_sizes(sizes) and sheet.variety() < 0.5]
     rows = Rows.joined([*mocks, *(rows._replace(weights=np.sign(rows.weights) * _MOCKS_TO_A_REAL) for rows in real)])
     by_label = np.maximum(np.bincount(rows.codes[0], rows.weights), 1)
     return Scoresheet(sizes, rows._replace(weights=rows.weights / by_label[rows.codes[0]]))
@@ -96,30 +96,9 @@ def _fitted_and_judged(
     return whole[0], Calibration.joined([judge(fold) for fold in range(FOLDS)])
 
 
-def worth(sheet: Scoresheet, sizes: Mapping[str, float]) -> float:
-    """The weight of each of its rows in a fit to these sizes."""
-    return _variety(sheet) * _freshness(sheet, sizes)
-
-
-def _variety(sheet: Scoresheet) -> float:
-    """0 for rows of one label, which cannot show what sets labels apart, and 1 for rows as varied as their counts."""
-    found, sizes = np.bincount(sheet.rows.codes[0]), np.array(list(sheet.sizes.values()))
-    if np.count_nonzero(found) < 2:
-        return 0.0
-    # The chances that two rows, and that two of the documents counted, have one label.
-    in_rows, in_counts = found @ (found - 1) / sheet.length / (sheet.length - 1), sizes @ sizes / sizes.sum() ** 2
-    return 1.0 if in_rows <= in_counts else float((1 / in_rows - 1) / (1 / in_counts - 1))
-
-
-def _freshness(sheet: Scoresheet, sizes: Mapping[str, float]) -> float:
-    """1 if the labels have the sizes that scored the sheet, and a half if they have doubled or halved."""
-    then, now = side_by_side(sheet.sizes, sizes)
-    return float(np.exp(-np.average(np.abs(np.log((then + 1) / (now + 1))), weights=now)))
-
-
 def _can_vouch(sheet: Scoresheet, sizes: Mapping[str, float], memory: Memory) -> bool:
     """Whether its rows stand for the documents to come, and were scored on counts like today's but no better."""
-    if memory.machine_taught or _freshness(sheet, sizes) < _LEAST_FRESHNESS:
+    if memory.machine_taught or freshness(sheet.sizes, sizes) < _LEAST_FRESHNESS:
         return False
     then, now = side_by_side(sheet.sizes, sizes)
     if not (then.all() and now.all()) or (now + 2 < LEAST_SIZE * (then + 2)).any():

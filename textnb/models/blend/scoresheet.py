@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textnb.models.blend.fit import checked_sizes
+from textnb.models.blend.history import Room, freshness
 from textnb.models.blend.members import MEMBERS, VIEWS
 from textnb.models.blend.regression import Contests
 from textnb.support.arrays import Array, Flags, Floats
 
+LEAST_WORTH = 0.02
+_MOST_ROWS, _MOST_CANDIDATES = 4_000, 16_000  # in all the sheets that a model keeps
 _LEAST_CANDIDATES = 8
 _HEAVIEST = 8  # times the median weight, so that a much-copied text does not decide the blend alone
 _SLACK = 5  # rows by which a label's share of a sheet may differ by chance
@@ -42,6 +45,40 @@ class Scoresheet(NamedTuple):
     def length(self) -> int:
         return len(self.rows.weights)
 
+    @property
+    def labelled(self) -> Array:
+        return self.rows.labelled
+
+    @property
+    def room(self) -> Room:
+        rows = min(_MOST_ROWS, _MOST_CANDIDATES // len(self.rows.codes))
+        return Room(rows, sheets=rows)
+
+    def added_to(self, sheets: Sequence["Scoresheet"]) -> tuple["Scoresheet", ...]:
+        """Rows that were scored on the same sizes share a sheet."""
+        alike = [sheet.rows for sheet in sheets if sheet.has_sizes(self.sizes)]
+        others = [sheet for sheet in sheets if not sheet.has_sizes(self.sizes)]
+        return (*others, Scoresheet(self.sizes, Rows.joined([*alike, self.rows])))
+
+    def claim(self, sizes: Mapping[str, float]) -> float:
+        if self.has_sizes(sizes):  # today's sheet may yet gain the variety that it lacks
+            return 1.0
+        worth = self.worth(sizes)
+        return worth if worth >= LEAST_WORTH else 0.0
+
+    def worth(self, sizes: Mapping[str, float]) -> float:
+        """The weight of each of its rows in a fit to these sizes."""
+        return self.variety() * freshness(self.sizes, sizes)
+
+    def variety(self) -> float:
+        """0 for rows of one label, which cannot show what sets labels apart, and 1 for rows as varied as the counts."""
+        found, sizes = np.bincount(self.rows.codes[0]), np.array(list(self.sizes.values()))
+        if np.count_nonzero(found) < 2:
+            return 0.0
+        # The chances that two rows, and that two of the documents counted, have one label.
+        in_rows, in_counts = found @ (found - 1) / self.length / (self.length - 1), sizes @ sizes / sizes.sum() ** 2
+        return 1.0 if in_rows <= in_counts else float((1 / in_rows - 1) / (1 / in_counts - 1))
+
     def has_sizes(self, sizes: Mapping[str, float]) -> bool:
         return self.sizes == sizes and list(self.sizes) == list(sizes)
 
@@ -49,7 +86,8 @@ class Scoresheet(NamedTuple):
         return Scoresheet(self.sizes, Rows._make(column.T[places].T for column in self.rows))
 
     def halved(self) -> "Scoresheet":
-        """With scores of half the precision, for keeping."""
+        if self.rows.scores.dtype == np.float16:
+            return self
         largest = np.finfo(np.float16).max
         scores = np.clip(self.rows.scores, -largest, largest).astype(np.float16)
         return Scoresheet(self.sizes, self.rows._replace(scores=scores))

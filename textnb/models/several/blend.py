@@ -1,35 +1,33 @@
 """auto and hybrid for several labels a document: the counts shortlist a few labels, and a judge weighs each."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from textnb.encoded import Encoded, Terms
 from textnb.errors import TextnbError
-from textnb.examples import Targets
 from textnb.models.blend import members as views
+from textnb.models.blend.base import Blend, calibration_sample
 from textnb.models.blend.crossfit import QUICK_BUDGET
-from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.fit import Calibration
-from textnb.models.blend.model import calibration_sample, to_calibrate_on
-from textnb.models.blend.sample import RESOLUTION, Budget, Sample, even_events
-from textnb.models.blend.scoring import Demand, best_views, length_factors, plain_weights, summed, views_of
-from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head, svm_to_saved
-from textnb.models.counts import Counts
+from textnb.models.blend.history import History
+from textnb.models.blend.sample import Budget, Sample
+from textnb.models.blend.scoring import length_factors, plain_weights, summed
+from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_head
 from textnb.models.folds import Folds
-from textnb.models.memory import Memory, Tally
+from textnb.models.memory import Memory
 from textnb.models.outcomes import Outcomes
 from textnb.models.protocol import Change, ChangeKind, HeldOut, Odds
 from textnb.models.several.base import AgainstRest, above
+from textnb.models.several.fit import Fit, refitted
 from textnb.models.several.fitting import Source, fitted_judge, inflation
-from textnb.models.several.history import Fit, History
 from textnb.models.several.members import MEMBERS, Shortlists, Weighed, smoothed_log_priors
 from textnb.models.several.sheet import Sheet
-from textnb.models.telling import telling_words
 from textnb.models.weights import Weights
-from textnb.support.arrays import Array, Flags, Floats, Matrix
+from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import cached
 
@@ -39,14 +37,7 @@ _ROWS_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BlendAgainstRest(AgainstRest):
-    history: History = field(default_factory=History)
-    svm: Matrix | None = None  # features by labels
-
-    @property
-    def is_hybrid(self) -> bool:
-        return self.name == "hybrid"
-
+class BlendAgainstRest(Blend[Fit, Sheet], AgainstRest):
     @property
     def cut_offs(self) -> Floats:
         return self._fit.judge.cut_offs(np.exp(self._smoothed_priors)) if len(self.labels) else super().cut_offs
@@ -57,15 +48,8 @@ class BlendAgainstRest(AgainstRest):
         return self._fit.calibration
 
     @property
-    def why_fixed(self) -> str | None:
-        return "the SVM of a hybrid model is not made of counts" if self.is_hybrid else None
-
-    @property
     def counting(self) -> Hashable:
         return self.name, "against the rest"
-
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return Tally(even_events(encoded.words, targets))
 
     def sample_budget(self, kind: ChangeKind) -> Budget | None:
         return None if kind == "forget" else SVM_BUDGET if self.is_hybrid else _BUDGET
@@ -75,9 +59,7 @@ class BlendAgainstRest(AgainstRest):
             raise TextnbError(f"with several labels a document, {self.name} learns its priors; leave out --priors")
         model = super().fitted(memory, Change())
         if change.kind == "calibrate":
-            return model._fitted_to(
-                to_calibrate_on(calibration_sample(change.sample), memory, is_hybrid=self.is_hybrid)
-            )
+            return model._fitted_to(model._to_calibrate_on(calibration_sample(change.sample)))
         if change.kind != "train":
             return model._following(self.memory, change)
         assert change.sample is not None
@@ -86,11 +68,6 @@ class BlendAgainstRest(AgainstRest):
     def scores(self, encoded: Encoded) -> Floats:
         lists = self._shortlists(*self._weights_for(encoded.words), encoded.words)
         return self._spread_out(lists, self._fit.judge.parts(lists))
-
-    def unsure(self, encoded: Encoded, scores: Floats) -> Flags:
-        """Marks the documents with no known word."""
-        marks: Flags = best_views(encoded.words, self._table.views) != views.WORDS
-        return marks
 
     def rows_at_once(self, *, with_terms: bool) -> int:
         return min(super().rows_at_once(with_terms=with_terms), _ROWS_AT_ONCE)
@@ -105,7 +82,7 @@ class BlendAgainstRest(AgainstRest):
         sums = (np.concatenate([lists.sums, lists.margins]) * is_listed).sum(axis=1)
         weights = weighed.weights_of(rows.indices, labels[documents])
         if self.svm is not None and words.nnz:
-            factors = length_factors(words, self._table.views)[documents]
+            factors = length_factors(words, self._counts.views)[documents]
             weights = np.column_stack([weights, self.svm[words.indices, labels[documents]] * factors])
         rates = np.divide(added, sums, out=np.zeros_like(added), where=sums != 0)
         shares = np.einsum("em,me->e", weights, rates[: weights.shape[1], documents])
@@ -114,14 +91,12 @@ class BlendAgainstRest(AgainstRest):
 
     def held_out(self, folds: Folds) -> HeldOut:
         examples, judged = folds.examples, folds.judged
-        model = super().fitted(
-            Memory(examples.known, Counts.tally(*even_events(examples.encoded.words, examples.targets))), Change()
-        )
+        model = self._counting_all(folds)
         sample, svm_sums = Sample.whole(examples.encoded, examples.targets), None
         sample.rows["family"] = folds.families
         if self.is_hybrid:
-            svm_sums = fitted_svm(sample, model._table.views)[1][judged]
-        sheet = Sheet.scored(model._table, sample.take(judged), folds.fold_of[judged], svm_sums)
+            svm_sums = fitted_svm(sample, model._counts.views)[1][judged]
+        sheet = Sheet.scored(model._counts, sample.take(judged), folds.fold_of[judged], svm_sums)
         judge, [listed] = fitted_judge([Source(sheet)])
         parts, step = [], model.rows_at_once(with_terms=False)
         cut_offs = judge.cut_offs(np.exp(model._smoothed_priors))
@@ -132,9 +107,6 @@ class BlendAgainstRest(AgainstRest):
             )
         return HeldOut(Outcomes.joined(parts), folds.method)
 
-    def telling_features(self, most: int) -> dict[str, list[str]]:
-        return telling_words(self.memory, most, one=RESOLUTION / 10)  # what a usual document adds for each feature
-
     def facts(self) -> dict[str, Any]:
         right = self.calibration.right
         return super().facts() | {
@@ -144,61 +116,39 @@ class BlendAgainstRest(AgainstRest):
             "held_out_precision": round(float(right.mean()), 4) if len(right) else None,
         }
 
-    def to_saved(self, order: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-        header, arrays = self.history.to_saved()
-        return {"blend": header}, arrays if self.svm is None else arrays | svm_to_saved(self.svm[order])
-
     def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         svm = svm_from_saved(header, arrays, memory.counts)
-        history = History.from_saved(header["blend"], arrays, int(svm is not None))
+        read_fit = partial(Fit.from_saved, svms=int(svm is not None))
+        history = History.from_saved(header["blend"], arrays, read_fit, Sheet.from_saved)
         return replace(super().fitted(memory, Change()), history=history, svm=svm)
 
     def _fitted_to(self, sample: Sample) -> Self:
         """With a judge fitted to the sample, and an SVM if it needs one."""
         svm, svm_sums = self.svm, None
         if svm is None and self.is_hybrid and len(sample):
-            svm, svm_sums = fitted_svm(sample := svm_head(sample), self._table.views)
+            svm, svm_sums = fitted_svm(sample := svm_head(sample), self._counts.views)
         head = sample.head(_BUDGET)
         kept = head[sample.take(head).unechoed(self.memory)]
         if not len(sample := sample.take(kept)):
             return replace(self, history=History((Fit.plain(self.memory, int(svm is not None)),)), svm=svm)
         if svm is not None:
             svm_sums = summed(plain_weights(svm), sample.matrix) if svm_sums is None else svm_sums[kept]
-        sheet = self._scored(sample, svm_sums)
-        history = History((Fit.of(self.memory, [Source(sheet)], [True]),))
-        if not self.why_fixed:
-            history = history.with_sheets(sheet).trimmed(self.memory)
-        return replace(self, history=history, svm=svm)
+        sheet = Sheet.scored(self._counts, sample, sample.folds(_FOLDS), svm_sums)
+        return self._with_first_fit(Fit.of(self.memory, [Source(sheet)], [True]), sheet, svm)
 
-    def _following(self, before: Memory, change: Change) -> Self:
-        """After a learn, forget or merge: with the sheets up to date, and a new fit if no old one suits."""
-        history, memory = self.history, self.memory
-        if change.kind == "forget":
-            history = history.without_forgotten(before, memory)
-        if isinstance(other := change.other, BlendAgainstRest):
-            history = history.with_sheets(*other.history.sheets)
-            if len(self.labels) and not history.suiting(memory) and other.history.suiting(memory):
-                history = history._replace(fits=other.history.fits)
-        if not len(self.labels):
-            return replace(self, history=history)
-        suiting = history.suiting(memory)
-        if change.sample and (new := change.sample.new_to(memory)):
-            history = history.with_sheets(self._scored(new.take(new.head(QUICK_BUDGET)) if suiting else new))
-        return replace(self, history=(history if suiting else history.refitted(memory)).trimmed(memory))
+    def _sheet_of(self, new: Sample, suiting: Fit | None) -> Sheet:
+        new = new.take(new.head(QUICK_BUDGET)) if suiting else new
+        return Sheet.scored(self._counts, new, new.folds(_FOLDS), least_places=self._fit.judge.places)
 
-    def _scored(self, sample: Sample, svm_sums: Array | None = None) -> Sheet:
-        return Sheet.scored(self._table, sample, sample.folds(_FOLDS), svm_sums)
+    def _refitted(self, sheets: Sequence[Sheet]) -> Fit:
+        return refitted(self.memory, sheets, self._fit.judge.places)
 
     def _shortlists(self, weighed: Weighed, rows: Matrix, words: Matrix) -> Shortlists:
         svm_sums = None if self.svm is None else summed(self._svm_weights, words)
-        return weighed.shortlists(rows, svm_sums)
+        return weighed.shortlists(rows, self._fit.judge.places, svm_sums)
 
     def _spread_out(self, lists: Shortlists, parts: Array) -> Floats:
         return self._fit.judge.spread_out(lists, sum(parts) + self._biases[lists.codes], self._smoothed_priors)
-
-    @cached
-    def _fit(self) -> Fit:
-        return (len(self.labels) and self.history.suiting(self.memory)) or self.history.fits[-1]
 
     @cached
     def _growth(self) -> float:
@@ -216,19 +166,11 @@ class BlendAgainstRest(AgainstRest):
 
     @cached
     def _smoothed_priors(self) -> Floats:
-        return smoothed_log_priors(self._table)
-
-    @cached
-    def _table(self) -> Excerpt:
-        return Excerpt.of(self.memory.counts, views_of(self.memory.vocabulary))
-
-    @cached
-    def _demand(self) -> Demand:
-        return Demand(self.memory.counts.cells.nnz)
+        return smoothed_log_priors(self._counts)
 
     @cached
     def _all_weights(self) -> Weighed:
-        return Weighed.of(self._table, self._scale)
+        return Weighed.of(self._counts, self._scale)
 
     @cached
     def _svm_weights(self) -> Weights:
@@ -239,5 +181,5 @@ class BlendAgainstRest(AgainstRest):
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""
         if self._demand.warrants_all(matrix):
             return self._all_weights, matrix
-        table, rows = self._table.around(matrix)
+        table, rows = self._counts.around(matrix)
         return Weighed.of(table, self._scale), rows

@@ -65,6 +65,7 @@ def fitted_judge(sources: Sequence[Source]) -> Fitted:
         biases=dict(zip(names, found.biases.tolist(), strict=True)),
         off_list=float((missed + plain.off_list) / (expected + 1)),
         cut_off=_cut_off(found.held_out, cases, missed),
+        places=max(plain.places, *(len(sheet.lists.codes) for sheet in sheets)),
     )
     held_out = np.split(found.held_out, np.cumsum([len(part.truth) for part in parts])[:-1])
     return Fitted(judge, [own.reshape(sheet.lists.codes.shape) for own, sheet in zip(held_out, sheets, strict=True)])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textnb.labels import Labels
-from textnb.models.several.members import MEMBERS, Shortlists
+from textnb.models.several.members import LEAST_PLACES, MEMBERS, Shortlists
 from textnb.support.arrays import Array, Floats
 
 _WIDTH = len(MEMBERS)
@@ -52,6 +52,7 @@ class Judge(NamedTuple):
     biases: Mapping[str, float]  # 0 for a label that is rare, or came later
     off_list: float  # how much less often than its prior says a label is true where it is not shortlisted
     cut_off: float
+    places: int = LEAST_PLACES  # on a shortlist
 
     @classmethod
     def plain(cls, svms: int) -> "Judge":
@@ -97,9 +98,9 @@ class Judge(NamedTuple):
         floors = np.array(saved["floors"], np.float64).reshape(_WIDTH)
         shares = np.array(saved["shares"], np.float64).reshape(signal_count(svms))
         biases = {name: float(bias) for name, bias in saved["biases"].items()}
-        judge = cls(floors, shares, biases, float(saved["off_list"]), float(saved["cut_off"]))
+        judge = cls(floors, shares, biases, float(saved["off_list"]), float(saved["cut_off"]), int(saved["places"]))
         is_finite = np.abs([*floors, *shares, *biases.values(), judge.off_list]).max() < 1e12
-        if not (is_finite and min(floors.min(), judge.off_list) > 0 and 0 < judge.cut_off < 1):
+        if not (is_finite and min(floors.min(), judge.off_list) > 0 and 0 < judge.cut_off < 1 and judge.places > 0):
             raise ValueError("its blend is out of range")
         return judge
 

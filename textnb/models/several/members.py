@@ -27,10 +27,10 @@ MEMBERS = (
     "clear vote × coverage",
     "coverage × rarity",
 )
-SHORTLIST = 12
+LEAST_PLACES = 12
 _WIDTH = len(MEMBERS)
 _BY_VIEW = np.array([1, 0.25, 0.5], np.float32)  # pieces and pairs repeat their words' evidence
-_LOOK_AHEAD = 8
+_LOOK_AHEAD, _CELLS_AHEAD = 8, 12
 
 
 class Shortlists(NamedTuple):
@@ -56,16 +56,16 @@ class Weighed(NamedTuple):
         cells, documents = table.cells, table.documents * scale / table.unit
         # A document of n features adds RESOLUTION × sqrt(n) in all, and RESOLUTION / sqrt(n) to each count.
         per_count = table.text[-1] / max(table.documents[-1], 1) / RESOLUTION**2 * scale / table.unit
-        weights, sizes = np.empty((cells.nnz, _WIDTH), np.float32), (documents + 0.5).astype(np.float32)
+        weights, sizes = _aligned(cells.nnz), (documents + 0.5).astype(np.float32)
         counts = CellArrays(cells.data, cells.indices, cells.indptr)
         _weigh(counts, per_count, sizes, _BY_VIEW.take(table.views), weights)
         return cls(table, weights)
 
-    def shortlists(self, matrix: Matrix, svm_sums: Array | None = None) -> Shortlists:
+    def shortlists(self, matrix: Matrix, places: int, svm_sums: Array | None = None) -> Shortlists:
         """`svm_sums` are documents by labels."""
         cells, views, count = self.table.cells, self.table.views, matrix.shape[0]
         log_priors = smoothed_log_priors(self.table)
-        places = min(SHORTLIST, len(log_priors))
+        places = min(places, len(log_priors))
         codes, sums = np.empty((count, places), np.int32), np.empty((count, places, _WIDTH), np.float32)
         weights = CellArrays(self.weights, cells.indices, cells.indptr)
         by_size = np.argsort(-log_priors, kind="stable").astype(np.int32)
@@ -89,6 +89,12 @@ class Weighed(NamedTuple):
         return found
 
 
+def places_for(marks: Matrix) -> int:
+    """How long a shortlist these documents need: room for all the labels of nearly each, and half as many rivals."""
+    lengths = np.diff(marks.indptr)
+    return max(LEAST_PLACES, math.ceil(1.5 * np.quantile(lengths, 0.995, method="higher")))
+
+
 def smoothed_log_priors(table: Excerpt) -> Floats:
     """No label is certain, or impossible."""
     sizes = table.documents / table.unit
@@ -97,7 +103,7 @@ def smoothed_log_priors(table: Excerpt) -> Floats:
 
 
 def _aligned(rows: int) -> Array:
-    """Room for the members' sums, in which no row straddles two lines of the cache."""
+    """Room for rows of members, in which no row straddles two lines of the cache."""
     room = np.zeros((rows + 1) * _WIDTH, np.float32)
     return room[-room.ctypes.data // 4 % _WIDTH :][: rows * _WIDTH].reshape(rows, _WIDTH)
 
@@ -144,7 +150,8 @@ def _shortlist(
         for entry in range(bounds[document], bounds[document + 1]):
             prefetch(weights.bounds, uint64(features[uint64(min(entry + 2 * _LOOK_AHEAD, last))]))
             ahead = uint64(weights.bounds[uint64(features[uint64(min(entry + _LOOK_AHEAD, last))])])
-            prefetch(weights.values, ahead * uint64(_WIDTH))
+            for cell in range(0, _CELLS_AHEAD, 2):  # two fill a line of the cache
+                prefetch(weights.values, (ahead + uint64(cell)) * uint64(_WIDTH))
             prefetch(weights.labels, ahead)
             feature = uint64(features[uint64(entry)])
             for cell in range(uint64(weights.bounds[feature]), uint64(weights.bounds[feature + uint64(1)])):

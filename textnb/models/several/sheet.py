@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.fit import checked_sizes, side_by_side
+from textnb.models.blend.fit import checked_sizes
+from textnb.models.blend.history import Room, freshness
 from textnb.models.blend.sample import Sample
 from textnb.models.folds import parts_of
-from textnb.models.several.members import MEMBERS, Shortlists, Weighed
+from textnb.models.several.members import MEMBERS, Shortlists, Weighed, places_for
 from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.threads import in_order
+
+_ROOM = Room(rows=3_000, sheets=40)
 
 
 class Answers(NamedTuple):
@@ -31,17 +34,20 @@ class Sheet(NamedTuple):
     answers: Answers
 
     @classmethod
-    def scored(cls, table: Excerpt, sample: Sample, folds: Array, svm_sums: Array | None = None) -> "Sheet":
+    def scored(
+        cls, table: Excerpt, sample: Sample, folds: Array, svm_sums: Array | None = None, least_places: int = 0
+    ) -> "Sheet":
         """Each row as scored by the counts without its fold."""
+        marks, rows = sample.targets().matrix, sample.rows
+        places = max(places_for(marks), least_places)
 
         def score(inside: Array) -> Shortlists:
             rest, words = table.without(sample, inside)
-            return Weighed.of(rest).shortlists(words, None if svm_sums is None else svm_sums[inside])
+            return Weighed.of(rest).shortlists(words, places, None if svm_sums is None else svm_sums[inside])
 
         parts = parts_of(folds)
         order = np.argsort(np.concatenate(parts))
         lists = Shortlists._make(_taken(_joined(list(in_order(score, parts))), order))
-        marks, rows = sample.targets().matrix, sample.rows
         truth = marks[np.tile(np.arange(len(sample)), len(lists.codes)), lists.codes.ravel()].reshape(lists.codes.shape)
         missed = (np.diff(marks.indptr) - truth.sum(axis=0)).astype(np.int32)
         answers = Answers(truth, missed, rows["weight"] * rows["copies"], sample.labelled(), sample.witnesses())
@@ -52,21 +58,35 @@ class Sheet(NamedTuple):
     def length(self) -> int:
         return len(self.answers.weights)
 
+    @property
+    def labelled(self) -> Array:
+        return self.answers.labelled
+
+    @property
+    def room(self) -> Room:
+        return _ROOM
+
+    def added_to(self, sheets: Sequence["Sheet"]) -> tuple["Sheet", ...]:
+        return (*sheets, self)
+
+    def claim(self, sizes: Mapping[str, float]) -> float:
+        """Its worth in a fit to these sizes."""
+        return max(freshness(self.sizes, sizes) ** 2 * (1 - self.mix_gap(sizes)) ** 4, 1e-6)
+
+    def halved(self) -> "Sheet":
+        return self.in_precision(np.float16)
+
     def take(self, places: Array) -> "Sheet":
         lists, answers = Shortlists._make(_taken(self.lists, places)), Answers._make(_taken(self.answers, places))
         return self._replace(lists=lists, answers=answers)
 
     def in_precision(self, kind: type[np.floating]) -> "Sheet":
-        """Half precision is enough for keeping."""
+        if self.lists.sums.dtype == kind:
+            return self
         largest = np.finfo(np.float16).max
         names = "sums", "margins", "log_priors"
         scores = {name: np.minimum(getattr(self.lists, name), largest).astype(kind) for name in names}
         return self._replace(lists=self.lists._replace(**scores))
-
-    def freshness(self, sizes: Mapping[str, float]) -> float:
-        """1 if the labels have the sizes that scored the sheet, and a half if they have doubled or halved."""
-        then, now = side_by_side(self.sizes, sizes)
-        return float(np.exp(-np.average(np.abs(np.log((then + 1) / (now + 1))), weights=now)))
 
     def mix_gap(self, sizes: Mapping[str, float]) -> float:
         """The share of its true labels that would have to change, beyond chance, to be mixed as these sizes are."""
