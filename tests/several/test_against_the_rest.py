@@ -108,6 +108,24 @@ def test_each_labels_probabilities_are_calibrated(tagged, model):
     assert np.mean([not given for given in classifier.predict(unlabelled)]) > 0.7
 
 
+@pytest.mark.parametrize("later", [False, True])
+def test_a_document_may_get_dozens_of_labels(tmp_path, later):
+    chance = np.random.default_rng(0)
+
+    def documents(count, each):
+        lists = [[f"tag{code}" for code in chance.choice(150, each, replace=False)] for _ in range(count)]
+        return [" ".join(f"about{label}" for label in labels) for labels in lists], lists
+
+    first, (texts, lists) = documents(200, 2 if later else 30), documents(50, 30)
+    classifier = Classifier(pieces=False).fit(*first)
+    if later:
+        classifier.partial_fit(*documents(400, 30))
+    classifier.save(tmp_path / "m")
+    given = textnb.load(tmp_path / "m").predict(texts)
+    assert np.mean([len(set(ours) & set(true)) for ours, true in zip(given, lists, strict=True)]) > 24
+    assert np.mean([len(ours) for ours in given]) < 33
+
+
 def test_the_measures_are_scikit_learns(tagged):
     classifier, (texts, lists) = Classifier().fit(*tagged(150)), tagged(300, labels="abcdef", seed=1)
     found, binarizer = textnb.evaluate(classifier, texts, lists), MultiLabelBinarizer().fit(lists)

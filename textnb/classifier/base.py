@@ -142,10 +142,10 @@ class BaseClassifier(Predictor):
         """
         model = (trained := self._trained()).model
         if model.multi_label:
-            chosen = vstack(list(trained.each(X, lambda part: model.chosen(model.scores(part)))), "csr")
+            parts = trained.each(X, lambda part: model.chosen(model.scores(part)))
             if trained.indicator:
-                return trained.indicator.flags(model.labels, chosen)
-            return as_lists(model.labels.values, chosen)
+                return trained.indicator.flags(model.labels, vstack(list(parts), "csr"))
+            return [labels for chosen in parts for labels in as_lists(model.labels.values, chosen)]
         best = trained.each(X, lambda part: model.decisive(model.scores(part)).argmax(axis=1))
         predicted: Array = model.labels.array.take(np.concatenate(list(best)))
         return predicted
