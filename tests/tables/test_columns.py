@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import textnb
 from textnb import TableClassifier, TextnbError
+from textnb.support.stacks import Stack
 from textnb.tables import encoder
 from textnb.tables.binning import bin_edges
 from textnb.tables.numbers import numbers_of
@@ -71,7 +72,7 @@ def test_an_identifier_is_left_out_with_a_note_unless_given_a_type(caplog):
     ],
 )
 def test_numbers_are_read_as_typed(cells, decimal, numbers):
-    assert numbers_of(pa.array(cells), decimal).tolist() == pytest.approx(numbers, nan_ok=True)
+    assert numbers_of(Stack([0], pa.array(cells)), decimal)[0].tolist() == pytest.approx(numbers, nan_ok=True)
 
 
 def test_a_tables_decimal_mark_settles_later_rows():

@@ -127,7 +127,7 @@ class TableClassifier(BaseClassifier):
         for argument in arguments:
             column, *value = re.split("[=＝]", argument, maxsplit=1)
             if value and (column in types or len(texts) != 1 or " " not in column):
-                name, cell = find(column, list(types)), value[0]
+                name, cell = find(column, types), value[0]
             elif len(texts) == 1:
                 name, cell = texts[0], argument
             else:

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from textnb.errors import TextnbError
-from textnb.files.columns import PICKED, PREDICTED
+from textnb.files.column_names import PICKED, PREDICTED
 from textnb.files.formats.detect import READERS, detect
 from textnb.files.source import Source
 from textnb.labels import plain_name

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
 from textnb.examples import Origin
-from textnb.files.columns import AT_RANDOM, Columns, field_names
+from textnb.files.column_names import AT_RANDOM
+from textnb.files.columns import Columns, field_names
 from textnb.files.source import Records
 from textnb.support.arrays import Array, Flags
 from textnb.support.arrow import as_text, batch_of, from_numpy, is_string, string, to_numpy

@@ -15,7 +15,8 @@ from textnb.examples import Examples, Origin, Provenance
 from textnb.files import decoding
 from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
-from textnb.files.columns import Columns, listed
+from textnb.files.column_names import listed
+from textnb.files.columns import Columns
 from textnb.files.formats.detect import READERS
 from textnb.files.formats.separators import checked_quote, checked_separator
 from textnb.files.held import Held

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.support.arrow import as_text, column_of, is_string
+from textnb.support.arrow import as_text, column_of, has_any_of, is_string
 
 _MOST_DEPTH = 4  # of the names that are offered; any depth may be asked for
 _ROWS_FOR_NAMES = 50
@@ -33,9 +33,12 @@ def nested_column(rows: pa.RecordBatch, name: str) -> pa.Array | None:
     return None
 
 
-def nested_names(rows: pa.RecordBatch, outer: str) -> list[str]:
+def nested_names(rows: pa.RecordBatch, outer: str, most_rows: int = _ROWS_FOR_NAMES) -> list[str]:
     """Those that the first rows have."""
-    values = values_of(rows.column(outer)[:_ROWS_FOR_NAMES])
+    column = rows.column(outer).slice(0, most_rows)
+    if not column.type.num_fields and not (is_string(column.type) and len(column) and has_any_of(as_text(column), "{")):
+        return []
+    values = values_of(column)
     return list(dict.fromkeys(name for value in values for name in _names(value, outer, _MOST_DEPTH) if name != outer))
 
 

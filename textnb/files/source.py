@@ -26,6 +26,7 @@ from textnb.support.arrow import batch_of, cut, from_numpy, strings
 from textnb.support.threads import cached
 
 BLOCK_BYTES = 2 << 20
+_COLUMN_BYTES, _MOST_BATCH_BYTES = 4 << 10, 48 << 20
 MOST_ROWS = 1 << 17  # in a batch, as even an empty row costs memory
 MAX_ROW_BYTES = 256 << 20
 MAX_EXPANSION = 500  # of compressed data; text reaches about 10
@@ -77,6 +78,11 @@ class Records(NamedTuple):
     def slice(self, start: int, length: int) -> "Records":
         json_lines = self.json_lines and self.json_lines.slice(start, length)
         return Records(self.rows.slice(start, length), lambda row: self.place(start + row), json_lines, self.fields)
+
+
+def batch_bytes(width: int) -> int:
+    """Each column of a batch has a fixed cost, so those of a wide table must be long enough to repay it."""
+    return max(BLOCK_BYTES, min(width * _COLUMN_BYTES, _MOST_BATCH_BYTES))
 
 
 def peek(items: Iterator[Item]) -> tuple[Item | None, Iterator[Item]]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from textnb.classifier.base import BaseClassifier
 from textnb.classifier.predictions import Predictions
 from textnb.errors import TextnbError
-from textnb.files import columns
+from textnb.files import column_names
 from textnb.files.batch import Batch
 from textnb.files.corpus import Corpus
 from textnb.files.schemas import ColumnsChangedError, widest_schema
@@ -87,17 +87,24 @@ class Labeller:
     @cached
     def schema(self) -> pa.Schema:
         """The columns that are added."""
-        kinds = {columns.PREDICTED: pa.string(), columns.CONFIDENCE: pa.float64(), columns.UNSURE: pa.bool_()}
+        kinds = {
+            column_names.PREDICTED: pa.string(),
+            column_names.CONFIDENCE: pa.float64(),
+            column_names.UNSURE: pa.bool_(),
+        }
         if self.classifier.multi_label:
-            kinds[columns.PREDICTED] = pa.list_(pa.string())
+            kinds[column_names.PREDICTED] = pa.list_(pa.string())
         if self.known:
-            kinds[columns.LABELLED_BY] = pa.string()
+            kinds[column_names.LABELLED_BY] = pa.string()
         for rank in range(2, self.top + 1):
-            kinds |= {f"{columns.PREDICTED}_{rank}": pa.string(), f"{columns.CONFIDENCE}_{rank}": pa.float64()}
+            kinds |= {
+                f"{column_names.PREDICTED}_{rank}": pa.string(),
+                f"{column_names.CONFIDENCE}_{rank}": pa.float64(),
+            }
         if self.probabilities:
-            kinds |= {columns.PROBABILITY + name: pa.float64() for name in self.classifier.labels.names}
+            kinds |= {column_names.PROBABILITY + name: pa.float64() for name in self.classifier.labels.names}
         if self.words:
-            kinds[columns.WORDS] = pa.string()
+            kinds[column_names.WORDS] = pa.string()
         return pa.schema({self.prefix + name: kind for name, kind in kinds.items()})
 
     def write(

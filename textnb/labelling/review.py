@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
-from textnb.files.columns import PICKED
+from textnb.files.column_names import PICKED
 from textnb.files.held import Held
 from textnb.files.writers.excel import ExcelWriter, overlong_cells
 from textnb.files.writers.output import writer_for

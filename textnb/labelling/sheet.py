@@ -11,7 +11,7 @@ from textnb.errors import TextnbError
 from textnb.files.answers import refuse_answered_sheet
 from textnb.files.atomic import StrPath, require_folder_of
 from textnb.files.batch import Batch
-from textnb.files.columns import AT_RANDOM, PICKED, added_by_labelling
+from textnb.files.column_names import AT_RANDOM, PICKED, added_by_labelling
 from textnb.files.corpus import Corpus, Paths, as_corpus
 from textnb.files.schemas import fitted_together
 from textnb.files.source import Records

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath, atomic_write, can_replace, mode_allowed_by, require_folder_of
-from textnb.files.columns import AT_RANDOM, PICKED
+from textnb.files.column_names import AT_RANDOM, PICKED
 from textnb.files.corpus import Corpus
 from textnb.files.label_cells import Cell, LabelCells
 from textnb.files.labels import tidy_label

@@ -13,7 +13,7 @@ from textnb.classifier.base import BaseClassifier
 from textnb.classifier.loading import load
 from textnb.errors import TextnbError
 from textnb.files.atomic import require_folder_of
-from textnb.files.columns import added_by_labelling
+from textnb.files.column_names import added_by_labelling
 from textnb.files.corpus import Corpus
 from textnb.files.model_file import check_replaceable
 from textnb.files.writers.output import check_output, is_stream, writer_for

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from textnb.errors import TextnbError
 from textnb.files.batch import Batch
-from textnb.files.columns import added_by_labelling
+from textnb.files.column_names import added_by_labelling
 from textnb.files.corpus import Corpus
 from textnb.files.source import Records
 from textnb.labelling.answers import BLANK, row_identities

@@ -94,6 +94,8 @@ def is_list(kind: pa.DataType) -> bool:
 
 def as_text(column: pa.Array) -> pa.Array:
     """Any column as strings. A missing value is empty, and a nested one is JSON."""
+    if column.type == pa.string() and not column.null_count:
+        return column
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     try:
@@ -164,7 +166,7 @@ def one_batch(table: pa.Table) -> pa.RecordBatch:
 
 def column_or_nulls(rows: pa.RecordBatch, name: str) -> pa.Array:
     """A stretch of JSON records may all lack a key."""
-    return rows.column(name) if name in rows.schema.names else pa.nulls(len(rows))
+    return rows.column(place) if (place := rows.schema.get_field_index(name)) >= 0 else pa.nulls(len(rows))
 
 
 def batch_of(columns: dict[str, pa.Array]) -> pa.RecordBatch:

@@ -20,10 +20,11 @@ from textnb.support.frames import Documents
 from textnb.support.sparse import no_entries
 from textnb.support.threads import cached, in_order
 from textnb.tables.catalogue import CATEGORY, IGNORE
-from textnb.tables.cells import MISSING, Cells
+from textnb.tables.cells import MISSING, Cells, Coded
 from textnb.tables.entries import Entries, column_of
 from textnb.tables.frames import Frame, frame_of
 from textnb.tables.inference import infer, note_doubts, with_bins
+from textnb.tables.limits import check_size
 from textnb.tables.schema import Schema, find, listed
 from textnb.tables.settings import Settings
 from textnb.tables.values import feature_names, value_features, values_in
@@ -37,6 +38,7 @@ from textnb.text.vectorizer import Pruning
 from textnb.text.vocabulary import WORD, Vocabulary
 
 _CELLS_AT_ONCE = 1 << 20
+_ROWS_AT_ONCE, _PAIRED_ROWS_AT_ONCE = 1000, 10_000  # at least, to repay the fixed cost of each column, or pair
 _CELLS_JUDGED = 1 << 22  # types are judged from the batches that reach this many cells
 _SPARSE_ROWS_AT_ONCE = 10_000
 _FEWEST_TO_DOUBT = 10
@@ -64,12 +66,16 @@ class TableEncoder:
             cells += batch[0].length * len(batch[0].names)
         if not cells:
             raise TextnbError("there are no rows to learn from")
-        schema = infer([frame for frame, _ in first if frame.length], options, noting=noting)
+        schema, value_counts = infer([frame for frame, _ in first if frame.length], options, noting=noting)
+        if options.counts_pairs:
+            first = [(frame, _repeatable(batch)) for frame, batch in first]
+            labels = {name for frame, batch in first if frame.length for name in batch.targets().labels.names}
+            _refuse_too_many_pairs(schema, value_counts, options.bins, len(labels))
         if schema.numbers and options.bins_numbers:
             first += stream  # bins that were cut to fit the start of a sorted file would not fit the rest
             weights = np.concatenate([batch.weights_for(frame.length) for frame, batch in first])
             schema = with_bins(schema, [frame for frame, _ in first if frame.length], weights, options.bins)
-        values = {find(column, list(schema.types)): values for column, values in options.values.items()}
+        values = {find(column, schema.types): values for column, values in options.values.items()}
         if wrong := [column for column in values if schema.types[column] != CATEGORY]:
             raise TextnbError(f"values are declared for {wrong[0]!r}, which is not a column of categories")
         encoder = cls(replace(options, values=values), schema)
@@ -84,7 +90,8 @@ class TableEncoder:
     @cached
     def declared(self) -> Sequence[str]:
         by_column = self.options.values.items()
-        return [name for column, values in by_column for name in value_features(self.schema.place_of(column), values)]
+        columns = [self.schema.place_of(column) for column, values in by_column for _ in values]
+        return value_features(columns, chain.from_iterable(self.options.values.values()))
 
     def learning(self, examples: Iterable[Examples], known: Known) -> Iterator[tuple[Encoded, Targets]]:
         def slices() -> Iterator[tuple[Frame, Sequence[int], Targets]]:
@@ -93,15 +100,17 @@ class TableEncoder:
                 targets.check_count(frame.length)
                 if frame.length:
                     places = self.schema.places_in(frame)
-                    most_rows = frame.length if frame.is_sparse else _CELLS_AT_ONCE // len(places) + 1000
+                    least = _PAIRED_ROWS_AT_ONCE if self.options.counts_pairs else _ROWS_AT_ONCE
+                    most_rows = frame.length if frame.is_sparse else _CELLS_AT_ONCE // len(places) + least
                     yield from ((part, places, targets[span]) for span, part in frame.slices(most_rows))
 
-        def read(work: tuple[Frame, Sequence[int], Targets]) -> tuple[Cells, Array, Targets]:
+        def read(work: tuple[Frame, Sequence[int], Targets]) -> tuple[Cells, _Named, Array, Targets]:
             cells = Cells.of(work[0], self.schema, work[1])
-            return cells, _fingerprints(cells, self.schema), work[2]
+            named = _Named.of(cells.categories)
+            return cells, named, _fingerprints(cells, named, self.schema), work[2]
 
-        for cells, fingerprints, targets in in_order(read, slices()):
-            values, words = _values(cells, lambda _, names: known.vocabulary.table.add(names)), None
+        for cells, named, fingerprints, targets in in_order(read, slices()):
+            values, words = named.in_cells(known.vocabulary.table.add(named.names), UNKNOWN), None
             if cells.texts:
                 found = list(self.options.extractor.learn(chunks(cells.texts), known.vocabulary))
                 fingerprints += np.concatenate([part.fingerprints for part in found])
@@ -123,19 +132,21 @@ class TableEncoder:
                 spellings[plain_name(value)] = UNKNOWN if plain_name(value) in spellings else feature
             return spellings
 
-        def locate(column: int, names: Strings) -> Array:
-            features = vocabulary.table.find(names)
+        def locate(named: _Named) -> Array:
+            features, coded = vocabulary.table.find(named.names), named.coded
             unknown = np.flatnonzero(features == UNKNOWN)
-            values = (name.partition("=")[2] for name in names.take(unknown).decode())
-            features[unknown] = [other_spellings(column).get(plain_name(value), UNKNOWN) for value in values]
+            for at, value in zip(unknown.tolist(), named.filled[unknown].tolist(), strict=True):
+                features[at] = other_spellings(int(coded.owners[value])).get(plain_name(coded.values[value]), UNKNOWN)
             return features
 
         def encode(part: Frame) -> Encoded:
             cells, words = Cells.of(part, self.schema, places), None
-            values = _values(cells, locate)
+            named = _Named.of(cells.categories)
+            values = named.in_cells(locate(named), UNKNOWN)
             if cells.length >= _FEWEST_TO_DOUBT:
                 for column in np.flatnonzero(values.max(axis=1) == UNKNOWN):
-                    self._doubt(self.schema.categories[column], cells.categories[column].values, all_values()[column])
+                    given = [named.coded.values[at] for at in np.unique(named.coded.codes[column])]
+                    self._doubt(self.schema.categories[column], given, all_values()[column])
             if cells.texts:
                 words = Rows.stack([self.options.extractor.known(chunk, vocabulary) for chunk in chunks(cells.texts)])
             return _encoded(cells, values, words, vocabulary, wording=_RowWording(self, vocabulary, cells, values))
@@ -178,7 +189,7 @@ class TableEncoder:
     def _doubt(self, column: str, values: Sequence[str], known: Mapping[str, int]) -> None:
         """A column with no known value is probably spelt in another way, as dates often are. It is named once."""
         unknown = [value for value in values if value != MISSING]
-        if len(unknown) > 1 and known and column not in {*self._doubted, *self.schema.edges}:
+        if len(unknown) > 1 and known and column not in self._doubted and column not in self.schema.edges:
             self._doubted.add(column)
             examples = unknown[0][:40], min(known)[:40]
             log.warning("column %r is skipped: it has values like %r, and the model knows %r", column, *examples)
@@ -205,8 +216,9 @@ class _RowWording(NamedTuple):
 
     def unknown(self) -> tuple[str, ...]:
         """Of the first row."""
-        columns = zip(self.encoder.schema.categories, self.cells.categories, self.values[:, 0], strict=True)
-        values = ((column, coded.values[coded.codes[0]]) for column, coded, feature in columns if feature == UNKNOWN)
+        coded = self.cells.categories
+        columns = zip(self.encoder.schema.categories, coded.codes[:, 0], self.values[:, 0], strict=True)
+        values = ((column, coded.values[code]) for column, code, feature in columns if feature == UNKNOWN)
         names = [f"{column}={value}" for column, value in values if value != MISSING]
         if self.cells.texts:
             own = self.encoder.options.extractor.extract(next(chunks(self.cells.texts))).vocabulary
@@ -222,14 +234,34 @@ def _framed(examples: Iterable[Examples]) -> Iterator[tuple[Frame, Examples]]:
         first_row += frame.length
 
 
-def _values(cells: Cells, locate: Callable[[int, Strings], Array]) -> Array:
-    """Columns of categories by rows. `locate` gives the features of one column's distinct values."""
-    values = np.empty((len(cells.categories), cells.length), np.int32)
-    for column, coded in enumerate(cells.categories):
-        features, filled = np.full(len(coded.values), UNKNOWN, np.int32), coded.filled()
-        features[filled] = locate(column, Strings.encode(value_features(column, coded.values)).take(filled))
-        features.take(coded.codes, out=values[column], mode="clip")
-    return values
+def _repeatable(batch: Examples) -> Examples:
+    return replace(batch, labels=list(batch.labels)) if isinstance(batch.labels, Iterator) else batch
+
+
+def _refuse_too_many_pairs(schema: Schema, value_counts: Mapping[str, int], bins: int, label_count: int) -> None:
+    """By the first rows, before the rest are read. Those can only add values and labels."""
+    binned = replace(schema, edges=dict.fromkeys(schema.numbers, ()))
+    counts = {**value_counts} | {name: min(value_counts[name], bins) for name in schema.numbers}
+    check_size(binned, [counts[name] for name in binned.categories], label_count, pairs=True)
+
+
+class _Named(NamedTuple):
+    """The values that are not missing, as the vocabulary names them."""
+
+    coded: Coded
+    filled: Array  # their places among all the values
+    names: Strings
+
+    @classmethod
+    def of(cls, coded: Coded) -> "_Named":
+        filled = np.flatnonzero(coded.filled())
+        return cls(coded, filled, Strings.encode(value_features(coded.owners.tolist(), coded.values)).take(filled))
+
+    def in_cells(self, each: Array, missing: int) -> Array:
+        """From a number for each name to one for each cell, as columns by rows."""
+        by_value = np.full(len(self.coded.values), missing, each.dtype)
+        by_value[self.filled] = each
+        return by_value.take(self.coded.codes, mode="clip")
 
 
 def _encoded(cells: Cells, values: Array, words: Rows | None, vocabulary: Vocabulary, **parts: object) -> Encoded:
@@ -237,14 +269,13 @@ def _encoded(cells: Cells, values: Array, words: Rows | None, vocabulary: Vocabu
     return Encoded.of(matrix, values=values, numbers=cells.numbers, **parts)
 
 
-def _fingerprints(cells: Cells, schema: Schema) -> Array:
+def _fingerprints(cells: Cells, named: _Named, schema: Schema) -> Array:
     """Of the categories and the numbers."""
     fingerprints = np.zeros(cells.length, np.uint64)
     if schema.numbers:
         _add_hashes(Entries.of(cells.numbers), hashes(Strings.encode(schema.numbers)) | np.uint64(1), fingerprints)
-    for column, coded in enumerate(cells.categories):
-        hashed = hashes(Strings.encode(value_features(column, coded.values)))
-        fingerprints += np.where(coded.filled(), hashed, 0).take(coded.codes)
+    if schema.categories:
+        fingerprints += named.in_cells(hashes(named.names), 0).sum(axis=0)
     return fingerprints
 
 

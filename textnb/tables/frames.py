@@ -11,10 +11,13 @@ from scipy import sparse
 
 from textnb.errors import TextnbError
 from textnb.support.arrays import Array
-from textnb.support.arrow import column_of, from_numpy, one_batch
+from textnb.support.arrow import column_of, from_numpy
 from textnb.support.frames import Column, arrow_column, is_missing, named_columns
+from textnb.support.stacks import Stack, chunks_of, in_stacks, stacked
 
-_SLICE_BYTES = 16 << 20
+ABSENT = -1  # the place of a column that a frame lacks
+
+_SLICE_BYTES, _COLUMN_BYTES = 16 << 20, 16 << 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +27,26 @@ class Frame:
     names: Sequence[str]
     length: int
     form: Literal["table", "dicts", "array"]
-    columns: Sequence[pa.ChunkedArray] = ()
+    columns: Sequence[pa.Array | pa.ChunkedArray] = ()
     matrix: Any = None  # rows by columns, dense or sparse, in place of `columns`
     first_row: int | None = None  # its number in all that is being learnt, for messages
 
     def column(self, place: int) -> pa.Array:
-        if self.matrix is not None:
-            return from_numpy(self.matrix[:, place])
-        return one_batch(pa.Table.from_arrays([self.columns[place]], ["cells"])).column(0)
+        chunks = chunks_of(self._stored(place))
+        return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+
+    def stacks(self, places: Sequence[int]) -> Iterator[Stack]:
+        """Of the columns at these places. A stack's own `columns` count along `places`."""
+        if self.matrix is None or ABSENT in places:
+            yield from stacked([self._stored(place) for place in places])
+            return
+        for some in in_stacks(range(len(places)), self.length):
+            yield Stack(some, from_numpy(self.matrix.T[[places[at] for at in some]].ravel()))
+
+    def _stored(self, place: int) -> pa.Array | pa.ChunkedArray:
+        if place == ABSENT:
+            return pa.nulls(self.length, pa.string())
+        return self.columns[place] if self.matrix is None else from_numpy(self.matrix[:, place])
 
     @property
     def is_sparse(self) -> bool:
@@ -42,19 +57,38 @@ class Frame:
 
     def slices(self, most_rows: int) -> Iterator[tuple[slice, "Frame"]]:
         """At least one, each of a size that suits a thread."""
-        weight = sum(column.nbytes for column in self.columns if not pa.types.is_dictionary(column.type))
-        count = max(1, -(-self.length // most_rows), min(weight // _SLICE_BYTES, self.length))
+        count = max(1, -(-self.length // most_rows))
+        if self.length > 1 and self.columns:
+            slice_bytes = max(_SLICE_BYTES, _COLUMN_BYTES * len(self.columns))
+            count = max(count, min(self._table().nbytes // slice_bytes, self.length))
         for start, end in pairwise(self.length * part // count for part in range(count + 1)):
-            yield slice(start, end), self if count == 1 else self._between(start, end)
+            yield slice(start, end), self.between(start, end)
 
-    def _between(self, start: int, end: int) -> "Frame":
+    def between(self, start: int, end: int) -> "Frame":
+        if (start, end) == (0, self.length):
+            return self
         return replace(
             self,
             length=end - start,
-            columns=[column[start:end] for column in self.columns],
+            columns=[column.slice(start, end - start) for column in self.columns],
             matrix=None if self.matrix is None else self.matrix[start:end],
             first_row=None if self.first_row is None else self.first_row + start,
         )
+
+    def take(self, rows: Array) -> "Frame":
+        """`rows` are distinct and in order."""
+        if len(rows) == self.length:
+            return self
+        return replace(
+            self,
+            length=len(rows),
+            columns=self._table().take(from_numpy(rows)).columns if self.columns else (),
+            matrix=None if self.matrix is None else self.matrix[rows],
+            first_row=None,
+        )
+
+    def _table(self) -> pa.Table:
+        return pa.Table.from_arrays(list(self.columns), [""] * len(self.columns))
 
 
 def frame_of(rows: Any) -> Frame:
@@ -63,6 +97,8 @@ def frame_of(rows: Any) -> Frame:
         return rows
     if sparse.issparse(rows):  # one kind is also a dict
         return _of_array(rows)
+    if (matrix := _as_one_matrix(rows)) is not None:
+        return Frame(list(map(str, rows.columns.tolist())), len(matrix), "table", matrix=matrix)
     if (columns := named_columns(rows)) is not None:
         return _named(columns)
     if isinstance(rows, Iterable) and not isinstance(rows, str | bytes) and not hasattr(rows, "__array__"):
@@ -73,6 +109,15 @@ def frame_of(rows: Any) -> Frame:
             return replace(frame, form="dicts", length=len(rows))
         return _of_array(np.array(rows, object))  # so that no cell changes its type to suit another
     return _of_array(np.asarray(rows))
+
+
+def _as_one_matrix(rows: Any) -> Array | None:
+    """A pandas frame of one type of number gives its cells far sooner than it gives its columns."""
+    if not hasattr(rows, "iloc") or rows.ndim != 2 or len(kinds := set(rows.dtypes.tolist())) != 1:
+        return None
+    kind, names = kinds.pop(), set(map(str, rows.columns.tolist()))
+    is_plain = isinstance(kind, np.dtype) and kind.kind in "biuf" and kind.isnative
+    return np.asarray(rows.to_numpy()) if is_plain and len(names) == rows.shape[1] else None
 
 
 def _named(given: Mapping[str, Column]) -> Frame:
@@ -101,12 +146,12 @@ def _of_array(array: Any) -> Frame:
     return Frame(names, length, "array", [_arrow(column) for column in array.T])
 
 
-def _arrow(column: Any) -> pa.ChunkedArray:
+def _arrow(column: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(kind := getattr(column, "dtype", None), np.dtype) and kind.kind in "biuf" and column.ndim == 1:
-        column = from_numpy(np.asarray(column, kind.newbyteorder("=")))  # pandas' own way would search it for NaN
+        return from_numpy(np.asarray(column, kind.newbyteorder("=")))  # pandas' own way would search it for NaN
     if (found := arrow_column(column)) is not None:
         return found
-    return pa.chunked_array([_from_python(column.tolist() if hasattr(column, "tolist") else list(column))])
+    return _from_python(column.tolist() if hasattr(column, "tolist") else list(column))
 
 
 def _from_python(cells: list[Any]) -> pa.Array:

@@ -1,5 +1,6 @@
 """Numbers as people type them: 1,5 and 1.234,5 as well as 1,234.5, 12%, $3 and (4)."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,14 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from textnb.support.arrays import Flags, Floats
-from textnb.support.arrow import as_text, content, from_numpy, string, strings, to_numpy
+from textnb.support.arrays import Array, Flags, Floats
+from textnb.support.arrow import as_text, from_numpy, has_any_of, string, strings, to_numpy
+from textnb.support.stacks import Stack
 
 _BLANK = r"(?i)^(|\?|-|na|n/a|#n/a|nan|null|none)$"
 _DECORATION = r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$"
 _NEGATIVE = r"^\((.+)\)$|^(.*\d)-$"  # as accountants write it
 _USUAL_BLANKS = strings(["", "?", "NA"])
-_CELLS_JUDGED = 5000
+_STARTS_AS_NUMBER = r"^[^A-Za-z]*\d"
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -27,12 +29,13 @@ def _pattern(decimal: str) -> str:
 
 class BadNumberError(Exception):
     def __init__(self, wrong: Flags, problem: str) -> None:
-        self.row, self.problem = int(np.argmax(wrong)), problem
+        self.cell, self.problem = int(np.argmax(wrong)), problem
 
 
 class Typed(NamedTuple):
-    """Cells of text, and how each can be read."""
+    """Columns of text, and how each cell can be read. All but `codes` have an entry for each distinct cell."""
 
+    codes: Array  # columns by rows
     bare: pa.Array  # without spaces, currency or percent sign
     percent: Flags
     blank: Flags
@@ -40,37 +43,55 @@ class Typed(NamedTuple):
     with_comma: Flags
 
     @classmethod
-    def of(cls, column: pa.Array) -> "Typed":
-        cells = as_text(column)
+    def of(cls, stack: Stack) -> "Typed":
+        coded = pc.dictionary_encode(as_text(stack.cells))
+        cells, codes = coded.dictionary, stack.by_column(to_numpy(coded.indices))
         if not to_numpy(pc.string_is_ascii(cells)).all():
             cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
+        if not _matching(cells, _STARTS_AS_NUMBER).any():  # which spares the slower patterns
+            none = np.zeros(len(cells), bool)
+            return cls(codes, cells, none, _matching(pc.utf8_trim_whitespace(cells), _BLANK), none, none)
         cells = pc.utf8_trim_whitespace(cells)
         blank, percent = _matching(cells, _BLANK), _matching(cells, r"%\)?$")
         cells = _replaced(_replaced(cells, _NEGATIVE, r"-\1\2"), _DECORATION, r"\1")
-        return cls(cells, percent, blank, _matching(cells, _pattern(".")), _matching(cells, _pattern(",")))
+        return cls(codes, cells, percent, blank, _matching(cells, _pattern(".")), _matching(cells, _pattern(",")))
 
-    def decimal(self) -> str | None:
-        """The mark that most of the cells that can be read only one way have."""
-        points, commas = (self.with_point & ~self.with_comma).sum(), (self.with_comma & ~self.with_point).sum()
-        return "," if commas > points else "." if points else None
+    def cells_among(self, marks: Flags) -> Array:
+        """How many cells of each column are among the marked ones."""
+        counts: Array = np.count_nonzero(marks[self.codes], axis=1) if marks.any() else np.zeros(len(self.codes), int)
+        return counts
 
-    def has_leading_zeros(self) -> bool:
-        return bool(_matching(self.bare, r"^0\d+$").any())
+    def decimals(self) -> list[str | None]:
+        """For each column, the mark that most of the cells that can be read only one way have."""
+        points, commas = (
+            self.cells_among(self.with_point & ~self.with_comma),
+            self.cells_among(self.with_comma & ~self.with_point),
+        )
+        return ["," if comma > point else "." if point else None for point, comma in zip(points, commas, strict=True)]
+
+    def has_leading_zeros(self) -> Flags:
+        return self.cells_among(_matching(self.bare, r"^0\d+$")) > 0
 
     def numbers(self, decimal: str | None) -> Floats:
-        """`decimal` settles cells such as 1,234 if no other does."""
-        decimal = self.decimal() or decimal
+        """Columns by rows. `decimal` settles cells such as 1,234 if no other in the column does."""
+        marks = np.array([mark or decimal or "" for mark in self.decimals()])[:, None]
         if (wrong := ~(self.with_point | self.with_comma | self.blank)).any():
-            raise BadNumberError(wrong, "is not a number; correct it, leave it empty, or make the column a category")
-        if decimal is None and (wrong := _matching(self.bare, ",")).any():
+            problem = "is not a number; correct it, leave it empty, or make the column a category"
+            raise BadNumberError(wrong[self.codes], problem)
+        if decimal is None and (wrong := _matching(self.bare, ",")[self.codes] & (marks == "")).any():
             raise BadNumberError(
                 wrong, "may have a decimal comma or a thousands comma; train with --decimal , or --decimal ."
             )
+        by_comma = self.with_comma[self.codes] & ((marks == ",") | ~self.with_point[self.codes])
+        numbers = self._read_with(".", self.with_point)[self.codes]
+        if by_comma.any():
+            numbers[by_comma] = self._read_with(",", self.with_comma)[self.codes[by_comma]]
+        return numbers
+
+    def _read_with(self, mark: str, readable: Flags) -> Floats:
         numbers = np.full(len(self.bare), np.nan)
-        commas = self.with_comma if decimal == "," else self.with_comma & ~self.with_point
-        for mark, marked in (",", commas), (".", self.with_point & ~commas):
-            digits = _replaced(self.bare.filter(from_numpy(marked)), f"[{_OTHER_MARK[mark]} '’]", "")
-            numbers[marked] = _floats(pc.replace_substring(digits, ",", "."))
+        digits = _replaced(self.bare.filter(from_numpy(readable)), f"[{_OTHER_MARK[mark]} '’]", "")
+        numbers[readable] = _floats(pc.replace_substring(digits, ",", "."))
         numbers[self.percent] /= 100
         return numbers
 
@@ -79,12 +100,12 @@ def is_numeric(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def decimal_of(columns: Iterable[pa.Array], usual: str | None) -> str | None:
+def decimal_of(stacks: Iterable[Stack], usual: str | None) -> str | None:
     """The mark that a table's columns of numbers agree on, which may not be that of the table before."""
-    typed = [as_text(column[:_CELLS_JUDGED]) for column in columns if not is_numeric(column.type)]
-    if usual != "," and not any(b"," in content(cells).tobytes() for cells in typed if len(cells)):
+    typed = [stack._replace(cells=as_text(stack.cells)) for stack in stacks if not is_numeric(stack.cells.type)]
+    if usual != "," and not any(has_any_of(stack.cells, ",") for stack in typed if len(stack.cells)):
         return usual
-    return agreed_mark(Typed.of(cells).decimal() for cells in typed) or usual
+    return agreed_mark(mark for stack in typed for mark in Typed.of(stack).decimals()) or usual
 
 
 def agreed_mark(marks: Iterable[str | None]) -> str | None:
@@ -92,17 +113,15 @@ def agreed_mark(marks: Iterable[str | None]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def numbers_of(column: pa.Array, decimal: str | None) -> Floats:
-    """NaN where a value is missing."""
-    if is_numeric(column.type) or pa.types.is_boolean(column.type):
-        return _floats(column)
-    cells = as_text(column)
+def numbers_of(stack: Stack, decimal: str | None) -> Floats:
+    """Columns by rows, with NaN where a value is missing."""
+    if is_numeric(stack.cells.type) or pa.types.is_boolean(stack.cells.type):
+        return stack.by_column(_floats(stack.cells))
+    cells = as_text(stack.cells)
     if decimal != ",":
-        try:
-            return _floats(pc.if_else(pc.is_in(cells, _USUAL_BLANKS), string("nan"), cells))
-        except pa.ArrowInvalid:
-            pass
-    return Typed.of(cells).numbers(decimal)
+        with contextlib.suppress(pa.ArrowInvalid):
+            return stack.by_column(_floats(pc.if_else(pc.is_in(cells, _USUAL_BLANKS), string("nan"), cells)))
+    return Typed.of(stack).numbers(decimal)
 
 
 def _floats(column: pa.Array) -> Floats:

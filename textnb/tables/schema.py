@@ -2,17 +2,17 @@
 
 import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from textnb.errors import TextnbError
 from textnb.labels import plain_name
 from textnb.support.threads import cached
+from textnb.tables.binning import bin_names
 from textnb.tables.catalogue import CATEGORY, IGNORE, NUMBER, TEXT, TYPES
-from textnb.tables.frames import Frame
-
-ABSENT = -1
+from textnb.tables.frames import ABSENT, Frame
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +43,19 @@ class Schema:
         return [name for name, kind in self.types.items() if kind != IGNORE]
 
     @cached
+    def bin_names(self) -> dict[str, list[str]]:
+        return {name: bin_names(edges) for name, edges in self.edges.items()}
+
+    @cached
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.types)}
 
+    @cached
+    def _names(self) -> list[str]:
+        return list(self.types)
+
     def place_of(self, category: str) -> int:
-        return self.categories.index(category)
+        return bisect_left(self.categories, category)
 
     def places_in(self, frame: Frame) -> Sequence[int]:
         """Where the frame has each column of `types`, or ABSENT. Names match in any letter case."""
@@ -56,11 +64,13 @@ class Schema:
                 expected = f"textnb is expecting {len(self.types)} features as input"
                 raise TextnbError(f"X has {len(frame.names)} features, but {expected}")
             return range(len(self.types))
+        if frame.names == self._names:
+            return range(len(self.types))
         exact = {name: place for place, name in enumerate(frame.names)}
         alike = {plain_name(name): place for name, place in exact.items() if name not in self.types}
         places = [exact[name] if name in exact else alike.get(plain_name(name), ABSENT) for name in self.types]
         absent = [name for name in self.used if places[self.positions[name]] == ABSENT]
-        others = [name for place, name in enumerate(frame.names) if place not in set(places)] if absent else []
+        others = [frame.names[place] for place in sorted(set(exact.values()) - set(places))] if absent else []
         if absent and (frame.form == "table" or (others and absent == self.used)):
             raise TextnbError(f"the model needs the column {absent[0]!r}, but the rows have {listed(frame.names)}")
         if others:
@@ -70,7 +80,8 @@ class Schema:
         return places
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        own = {"decimal": self.decimal, "decimal_is_given": self.decimal_is_given, "named": self.named}
+        return {"types": dict(self.types), "edges": dict(self.edges), **own}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
@@ -86,7 +97,7 @@ class Schema:
         return cls(types, edges, saved["decimal"], bool(saved["decimal_is_given"]), bool(saved["named"]))
 
 
-def find(wanted: object, names: Sequence[str]) -> str:
+def find(wanted: object, names: Collection[str]) -> str:
     """The column with this name, in any letter case."""
     wanted = str(wanted)
     found = (

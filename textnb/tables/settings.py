@@ -45,6 +45,10 @@ class Settings:
     def bins_numbers(self) -> bool:
         return self.model not in ("mixed", "gaussian")
 
+    @property
+    def counts_pairs(self) -> bool:
+        return self.model in ("aode", "tan")
+
     def to_json(self) -> dict[str, Any]:
         return {"values": dict(self.values), "bins": self.bins, **self.extractor.to_json()}
 

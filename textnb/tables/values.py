@@ -13,8 +13,9 @@ from textnb.text.vocabulary import Vocabulary
 _MARK = "\x1f"
 
 
-def value_features(column: int, values: Iterable[str]) -> list[str]:
-    return [f"{_MARK}{column}={value}" for value in values]
+def value_features(columns: Iterable[int], values: Iterable[str]) -> list[str]:
+    """Each value comes with its column."""
+    return [f"{_MARK}{column}={value}" for column, value in zip(columns, values, strict=True)]
 
 
 def is_value(vocabulary: Vocabulary) -> Flags:

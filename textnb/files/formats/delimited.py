@@ -21,9 +21,9 @@ from textnb.files.formats.dialect import IN_QUOTES, SEPARATORS, Dialect, with_do
 from textnb.files.formats.header import MOST_TITLE_ROWS, SAMPLE_ROWS, count_known_names, find_header
 from textnb.files.formats.separators import Rewriting, advice
 from textnb.files.schemas import schema_of
-from textnb.files.source import MAX_ROW_BYTES, Block, Records, Source
+from textnb.files.source import BLOCK_BYTES, MAX_ROW_BYTES, Block, Records, Source, batch_bytes
 from textnb.support.arrow import from_numpy, matches, one_batch, strings
-from textnb.support.threads import in_order
+from textnb.support.threads import in_groups, in_order
 
 _NO_SEPARATOR = "\x1f"  # for a file of one column
 _HIVE_SEPARATOR = "\x01"
@@ -86,6 +86,8 @@ def read(source: Source) -> Iterator[Records]:
         line_ends = re.finditer(rb"\r\n|\r|\n", first.data)
         first = first.after(next(islice(line_ends, lines_used[header.first_data_row - 1] - 1, None)).end())
     blocks: Iterator[Block] = chain([first], islice(source.blocks(), 1, None))
+    if batch_bytes(width) > BLOCK_BYTES:
+        blocks = map(_joined, filter(None, in_groups(blocks, lambda block: len(block.data), batch_bytes(width))))
     blocks = with_doubled_quotes(map(rewriting.rewritten, blocks), dialect.separator)
     if dialect.spaced:
         blocks = (without_spaces(block, dialect) for block in blocks)
@@ -147,13 +149,17 @@ def _lacks_a_name_for_row_names(rows: list[list[str]], data: bytes) -> bool:
     return len(set(names)) == len(names) and (are_quoted or all(map(str.isdecimal, names)))
 
 
+def _joined(blocks: list[Block]) -> Block:
+    return Block(b"".join(block.data for block in blocks), blocks[0].line)
+
+
 def _whole_rows(blocks: Iterable[Block], dialect: Dialect, source: Source) -> Iterator[tuple[Block, Dialect]]:
     """Blocks that end where a row does, each with the dialect in which it is well formed."""
     ends_in_quotes = f'{dialect.cells()}"{IN_QUOTES}'
     unfinished: list[Block] = []  # the last of these ends inside a quoted cell
 
     def joined(*more: Block) -> Block:
-        return Block(b"".join(block.data for block in (*unfinished, *more)), (*unfinished, *more)[0].line)
+        return _joined([*unfinished, *more])
 
     for block in blocks:
         if unfinished:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from textnb.errors import TextnbError
-from textnb.files.columns import SHEET, listed
+from textnb.files.column_names import SHEET, listed
 from textnb.files.formats import workbook
 from textnb.files.formats.header import SAMPLE_ROWS, count_known_names, find_header
 from textnb.files.irregularities import Irregularities

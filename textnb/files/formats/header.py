@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from textnb.files.columns import HEADER_NAMES
+from textnb.files.column_names import HEADER_NAMES
 from textnb.files.source import Source
 from textnb.labels import plain_name
 from textnb.tables.catalogue import count_words
@@ -43,8 +43,14 @@ def find_header(rows: Grid, source: Source, first_number: int = 1) -> Header:
 
 
 def count_known_names(row: Sequence[str], source: Source) -> int:
-    names = {plain_name(cell) for cell in row if len(cell) < 200}
-    return sum(name in HEADER_NAMES or name in source.known_names for name in names)
+    names = set(_plain_cells([cell for cell in set(row) if len(cell) < 200]))
+    return len(names & {*HEADER_NAMES, *source.known_names})
+
+
+def _plain_cells(row: Sequence[str]) -> list[str]:
+    """In one go, as a row may have thousands."""
+    cells = plain_name("\0".join(cell[:200].replace("\0", "") for cell in row)).split("\0")
+    return list(map(str.strip, cells))
 
 
 def _survey_header(rows: Grid) -> list[int]:
@@ -80,10 +86,8 @@ def _below_titles(rows: Grid) -> int:
 
 
 def _recurs(row: Sequence[str], below: Grid) -> bool:
-    cells = [plain_name(cell[:200]) for cell in row]
-    return any(
-        cell and cell == plain_name(other[:200]) for each in below for cell, other in zip(cells, each, strict=False)
-    )
+    cells = _plain_cells(row)
+    return any(cell and cell == other for each in below for cell, other in zip(cells, _plain_cells(each), strict=False))
 
 
 def _looks_like_header(row: Sequence[str], below: Grid) -> bool:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from textnb.errors import TextnbError
-from textnb.files.columns import HEADER_NAMES
+from textnb.files.column_names import HEADER_NAMES
 from textnb.files.formats.lines import split_lines
 from textnb.files.schemas import with_types_replaced
 from textnb.files.source import Block, Records, Source, peek

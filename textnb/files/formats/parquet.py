@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from textnb.files.schemas import schema_of, with_types_replaced
-from textnb.files.source import BLOCK_BYTES, MOST_ROWS, Records, Source
+from textnb.files.source import MOST_ROWS, Records, Source, batch_bytes
 from textnb.support.arrow import is_string, to_numpy
 
 _WORST_BATCH_BYTES = 128 << 20
@@ -38,7 +38,7 @@ def read(source: Source) -> Iterator[Records]:
                 usual, worst = _repeated_bytes(coded, number)
                 source.check_expansion(size, usual)
                 usual = max(usual, stated[number] // max(group.num_rows, 1))
-                most_rows = max(1, min(MOST_ROWS, BLOCK_BYTES // usual, _WORST_BATCH_BYTES // worst))
+                most_rows = max(1, min(MOST_ROWS, batch_bytes(width) // usual, _WORST_BATCH_BYTES // worst))
                 for rows in file.iter_batches(most_rows, [number], use_threads=False):
                     unpacked += rows.nbytes
                     source.check_expansion(size, unpacked)
@@ -53,7 +53,8 @@ def read(source: Source) -> Iterator[Records]:
 
 def _as_records(rows: pa.RecordBatch, before: int) -> Records:
     """With distinct names, and without string views, which most of Arrow's functions do not take."""
-    columns = [column.cast(with_types_replaced(column.type, _PLAIN_TYPES)) for column in rows.columns]
+    plain = {kind: with_types_replaced(kind, _PLAIN_TYPES) for kind in set(rows.schema.types)}
+    columns = [it if plain[it.type] == it.type else it.cast(plain[it.type]) for it in rows.columns]
     schema = schema_of(rows.schema.names, [column.type for column in columns]).with_metadata(rows.schema.metadata or {})
     return Records(pa.RecordBatch.from_arrays(columns, schema=schema), lambda row: f"row {before + row + 1}")
 

@@ -10,6 +10,7 @@ from textnb.files.batch import Batch
 from textnb.files.labels import FORMULA_SIGNS
 from textnb.files.writers.base import Writer
 from textnb.support.arrow import as_text, content, has_any_of, joined, string, strings
+from textnb.support.stacks import stacked
 
 Lines = tuple[memoryview, int]  # and how many cells were guarded
 
@@ -40,16 +41,17 @@ class CsvWriter(Writer):
             self.write(self._lines([strings([name]) for name in self.header]))
 
     def _lines(self, columns: Sequence[pa.Array]) -> Lines:
-        parts, guarded = [], 0
-        for column in columns:
-            cells = as_text(column)
-            if not pa.types.is_primitive(column.type):
+        written, guarded = dict[int, pa.Array](), 0
+        for stack in stacked(columns):
+            cells = as_text(stack.cells)
+            if stack.is_dictionary or not pa.types.is_primitive(stack.cells.type):
                 if not self.verbatim:
                     cells, count = _guarded(cells)
                     guarded += count
                 cells = self._quoted(cells)
-            parts += [cells, self.separator]
-        return content(joined(*parts[:-1], "\n")), guarded
+            written.update(stack.split(cells))
+        *others, last = (written[place] for place in range(len(columns)))
+        return content(pc.binary_join_element_wise(*others, joined(last, "\n"), string(self.separator))), guarded
 
     def _quoted(self, cells: pa.Array) -> pa.Array:
         # Some spreadsheets split at a semicolon or a tab whatever the file is called.

@@ -21,7 +21,7 @@ class Averaged(Categorical):
     def _by_parent(self) -> list[list[Family]]:
         def led_by(parent: int) -> Iterator[Family]:
             yield Family(self.counts, self.alpha, None, [parent])
-            if others := [column for column in self.columns if column != parent]:
+            if len(others := np.delete(np.arange(len(self.columns)), parent)):
                 yield Family(self.counts, self.alpha, parent, others)
 
         return [list(led_by(parent)) for parent in self.columns]
@@ -64,7 +64,7 @@ class Averaged(Categorical):
 
     def _log_products(self, slots: Array, leads: Flags) -> Floats:
         """Labels by parents by rows."""
-        products = np.zeros((*slots.shape, len(self.counts.singles)))
+        products, slots = np.zeros((*slots.shape, len(self.counts.singles))), np.asfortranarray(slots)
         for product, families in zip(products, self._by_parent, strict=True):
             for family in families:
                 family.add_to(product, slots)

@@ -44,7 +44,7 @@ def _category_steps(
     """Each with its column's position. `cell_names` has the columns whose values are known."""
     (together, rows), ((given,), values) = family.seen(), family.places(slots)
     parent = "" if family.parent is None else cell_names.get(family.parent, "")
-    for place, child in enumerate(family.children):
+    for place, child in enumerate(family.children.tolist()):
         if child in cell_names:
             counts = zip(together[:, given, values[place, 0]], rows[:, given, place], strict=True)
             worked = (smoothed(count, total, family.alpha, family.value_counts[place]) for count, total in counts)

@@ -11,7 +11,7 @@ from textnb.examples import Targets
 from textnb.models.columns.aode import Averaged
 from textnb.models.columns.categorical import Categorical, ValueCounts
 from textnb.models.columns.gaussian import Normals
-from textnb.models.columns.pairs import check_size, one_hot, pair_counts, tallied_pairs
+from textnb.models.columns.pairs import one_hot, pair_counts, tallied_pairs
 from textnb.models.columns.tan import TreeAugmented
 from textnb.models.counts import Increments
 from textnb.models.events.model import Events
@@ -24,7 +24,7 @@ from textnb.models.telling import telling
 from textnb.support.arrays import Array, Flags, Floats, bounds_of
 from textnb.support.sparse import divided, positions, with_columns
 from textnb.support.threads import cached
-from textnb.tables.binning import bin_names
+from textnb.tables.limits import check_size
 from textnb.tables.schema import Schema
 from textnb.tables.values import feature_names, is_value, values_in
 from textnb.text.vocabulary import NGRAM
@@ -159,10 +159,10 @@ class TableModel(Model):
         schema = self.schema
         columns: dict[str, dict[str, Any]] = {name: {"type": kind} for name, kind in schema.types.items()}
         for name, values in zip(schema.categories, self.values, strict=True):
-            columns[name] |= {"bins": bin_names(schema.edges[name])} if name in schema.edges else {"values": [*values]}
+            columns[name] |= {"bins": [*schema.bin_names[name]]} if name in schema.edges else {"values": [*values]}
         for family in self.categories.families if len(self.labels) else ():
             if family.parent is not None:
-                for child in family.children:
+                for child in family.children.tolist():
                     columns[schema.categories[child]]["parent"] = schema.categories[family.parent]
         return {"features": len(schema.used), "columns": columns}
 

@@ -1,41 +1,17 @@
 """Counting values, and the pairs of them that the semi-naive models need. A pair is an n-gram of the vocabulary."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from textnb.encoded import Encoded
-from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.models.counts import FIXED_POINT, Counts
 from textnb.support.arrays import Array, Matrix, bounds_of, narrowed
-from textnb.support.sparse import no_entries
+from textnb.support.compiled import kernel
+from textnb.tables.limits import check_size
 from textnb.tables.schema import Schema
 from textnb.text.strings import Strings
 from textnb.text.vocabulary import ngram_keys
-
-MAX_CELLS = 1 << 25
-
-
-class TooLargeError(TextnbError):
-    pass
-
-
-def check_size(schema: Schema, value_counts: Sequence[int], label_count: int, *, pairs: bool) -> None:
-    """Scoring needs a likelihood for each label and each value, or pair of values."""
-    sizes = np.array(value_counts, float) + 1
-    if pairs and (count := sizes.sum() ** 2 - (sizes**2).sum()) * label_count > MAX_CELLS:
-        what, other_way = "pairs of values", ", or use the mixed model"
-    elif (count := sizes.sum() + len(schema.numbers)) * label_count > MAX_CELLS:
-        what, other_way = "values and columns", ""
-    else:
-        return
-    largest = f", such as {schema.categories[int(sizes.argmax())]!r}" if len(sizes) else ""
-    raise TooLargeError(
-        f"{count:,.0f} {what} times {label_count:,} labels pass the limit of {MAX_CELLS:,}; "
-        f"leave out a column{largest}{other_way}"
-    )
 
 
 def one_hot(values: Array, words: Matrix) -> Matrix:
@@ -53,27 +29,55 @@ def one_hot(values: Array, words: Matrix) -> Matrix:
 
 def tallied_pairs(encoded: Encoded, targets: Targets, schema: Schema) -> tuple[Strings, Counts]:
     """The keys of the pairs that occur, each with the earlier column first, and their counts."""
-    (length, width), label_count = encoded.words.shape, len(targets.labels)
-    column_of = np.full(width + 1, -1)
-    column_of[encoded.values] = np.arange(len(encoded.values))[:, None]
-    value_counts = np.bincount(column_of[:-1] + 1, minlength=len(encoded.values) + 1)[1:]
+    values, label_count = encoded.values, len(targets.labels)
+    column_of = np.full(encoded.words.shape[1] + 1, -1)
+    column_of[values] = np.arange(len(values))[:, None]
+    features = np.flatnonzero(column_of[:-1] >= 0)
+    features = features[np.argsort(column_of[features], kind="stable")]  # those that occur, column after column
+    value_counts = np.bincount(column_of[features], minlength=len(values))
     check_size(schema, value_counts.tolist(), label_count, pairs=True)
 
-    values, weights = one_hot(encoded.values, no_entries(length, width)), targets.weights_or_ones()
-    unit, lengths = 1 if (weights % 1 == 0).all() else FIXED_POINT, np.diff(values.indptr)
-    amounts = np.repeat(np.rint(weights * unit).astype(np.int64), lengths)
-    labelled = values.indices.astype(np.int64) * label_count + np.repeat(targets.codes, lengths)
-    both = (values.T.tocsr() @ csr_array((amounts, labelled, values.indptr), (length, width * label_count))).tocoo()
-    first, (second, labels) = both.row.astype(np.int64), np.divmod(both.col.astype(np.int64), label_count)
-    kept = column_of[first] < column_of[second]
-    keys, rows = np.unique(ngram_keys(first[kept], second[kept]), return_inverse=True)
-    cells = csr_array((both.data[kept], (rows, labels[kept])), (len(keys), label_count))
+    # Each label has a table, in which each value has a line with a cell for each value of the later columns.
+    places = np.full(len(column_of), -1, np.int32)
+    places[features] = np.arange(len(features))
+    later = np.cumsum(value_counts)[column_of[features]]  # the place of the first such value
+    lines = bounds_of(len(features) - later)
+    weights = targets.weights_or_ones()
+    unit = 1 if (weights % 1 == 0).all() else FIXED_POINT
+    amounts, tables = np.rint(weights * unit).astype(np.int64), np.zeros((label_count, lines[-1]), np.int64)
+    _add_pairs(
+        np.ascontiguousarray(places[values].T), lines[:-1] - later, targets.codes.astype(np.int32), amounts, tables
+    )
+
+    met = np.flatnonzero(tables.any(axis=0))
+    first = np.searchsorted(lines, met, "right") - 1
+    keys = ngram_keys(features[first], features[met - lines[first] + later[first]])
+    cells = csr_array(tables[:, met].T)
     return Strings.of_keys(np.append(keys, 0)), Counts(targets.labels, np.zeros(label_count, np.int64), cells, unit)
+
+
+@kernel
+def _add_pairs(by_row: Array, starts: Array, codes: Array, amounts: Array, tables: Array) -> None:
+    """`by_row` has each cell's place among the values, or -1. A pair's cell is `starts[first] + second`.
+
+    The places rise from column to column, so that is on the first value's line. One column's lines fit in the cache.
+    """
+    for column in range(by_row.shape[1]):
+        for row in range(len(by_row)):
+            cells, table, amount = by_row[row], tables[codes[row]], amounts[row]
+            if cells[column] >= 0:
+                start = starts[cells[column]]
+                for second in cells[column + 1 :]:
+                    if second >= 0:
+                        table[np.uint64(start + second)] += amount
 
 
 def pair_counts(cells: Matrix, first: Array, second: Array, slot_count: int) -> Matrix:
     """From pairs by labels, and the two slots of each pair, to the `pairs` of `ValueCounts`."""
     entries = cells.tocoo()
-    first, second, shift = first[entries.row], second[entries.row], entries.col * slot_count
+    first, second = (slots.astype(np.int32)[entries.row] for slots in (first, second))
+    shift = entries.col.astype(np.int32) * slot_count  # below the limit of cells
     places = np.concatenate([first, second]), np.concatenate([second + shift, first + shift])
-    return csr_array((np.tile(entries.data, 2), places), (slot_count, slot_count * cells.shape[1]))
+    both = coo_array((np.tile(entries.data, 2), places), (slot_count, slot_count * cells.shape[1]))
+    both.has_canonical_format = True  # no pair comes twice, and sorting each row would double the time
+    return both.tocsr()

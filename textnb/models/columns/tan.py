@@ -14,17 +14,16 @@ class TreeAugmented(Categorical):
 
     @cached
     def families(self) -> list[Family]:
-        parents = _heaviest_tree(self._information())
-        return [
-            Family(self.counts, self.alpha, parent, [child for child in self.columns if parents[child] == parent])
-            for parent in dict.fromkeys(parents)
-        ]
+        children: dict[int | None, list[int]] = {}
+        for child, parent in enumerate(_heaviest_tree(self._information())):
+            children.setdefault(parent, []).append(child)
+        return [Family(self.counts, self.alpha, parent, own) for parent, own in children.items()]
 
     def _information(self) -> Floats:
         """I(column; column | label), each from the rows that have both values."""
         information, sizes = np.zeros((len(self.columns),) * 2), np.diff(self.counts.bounds)
         for column in self.columns[:-1]:
-            later = self.columns[column + 1 :]
+            later = np.arange(column + 1, len(self.columns))
             both, starts = self.counts.together(column, later), self.counts.bounds[later] - self.counts.bounds[later[0]]
             first, second = np.add.reduceat(both, starts, axis=2), both.sum(axis=1, keepdims=True)
             rows = first.sum(axis=1, keepdims=True)
