@@ -198,9 +198,9 @@ def backup(file: Path, as_json: bool, store: str | None, user: str | None) -> No
     \b
     textnb mail backup copy.sqlite
     """
-    from textnb.mail.store import USERS
+    from textnb.mail.store import USERS, Store
 
-    totals = open_filter(store, user).backup(file)
+    totals = Store(folder_of(store, user)).backup(file)
     if not user and (folder_of(store) / USERS).is_dir():
         note(f"each user's own store, in {folder_of(store) / USERS}, needs a backup of its own")
     if as_json:
@@ -221,8 +221,10 @@ def expire(keep: int, as_json: bool, store: str | None, user: str | None) -> Non
     \b
     textnb mail expire --keep 20000
     """
-    spam_filter = open_filter(store, user)
-    forgotten, totals = spam_filter.expire(keep=keep), spam_filter.store.totals()
+    from textnb.mail.store import Store
+
+    opened = Store(folder_of(store, user))
+    forgotten, totals = opened.expire(keep), opened.totals()
     if as_json:
         say_json({"forgotten": forgotten, **totals._asdict()})
     else:

@@ -36,8 +36,8 @@ class Mover:
             self._refuse(entry, error)
             return False
         self._survey.note_move(entry.identity, source, key, target, new_key)
+        # This reaches the disk with the next move or the end of the run. Should it not, `recover` finds the message.
         self._state.write(entry._replace(stage=_FINISHED[entry.stage]))
-        self._state.commit()
         return True
 
     def recover(self, *, apply: bool) -> None:
