@@ -13,13 +13,14 @@ learnt has much of both, however high it scores. So its odds shrink to even once
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, uint64
 
 from textnb.support.arrays import Array, Floats
 from textnb.support.compiled import inlined, kernel, prefetch, signed
+from textnb.text.hashing import STABLE_SEED
 
 _BAYES_WEIGHT = 3.0
 _SMOOTHING = 0.1
@@ -45,6 +46,10 @@ _LOOK_AHEAD = 16
 
 _FEATURE = np.dtype([("no", "i4"), ("yes", "i4"), ("correction", "f4"), ("squares", "f4")], align=True)
 _ENTRY = np.dtype([("bayes", "f8"), ("rarity", "f4"), ("correction", "f4")], align=True)
+# What follows from a feature's two counts. Few pairs of counts are common, so each is worked out about once a call.
+_WORTH_VALUES = ("weighted", "weight", "against", "squared", "rarity", "known", "innocent")
+_WORTH = np.dtype([("counts", "i8"), *((name, "f8") for name in _WORTH_VALUES)])
+_MOST_WORTHS = 1 << 13
 _SECTION_SUMS = ("known", "innocent", "unknown", "weight", "against", "squares")
 _SECTION_SCALES = ("share", "per_ratio", "per_rarity", "per_feature", "familiarity")
 _SECTION = np.dtype([(name, "f8") for name in _SECTION_SUMS + _SECTION_SCALES])
@@ -79,6 +84,7 @@ class _Room(NamedTuple):
 
     entries: Array
     sections: Array
+    worths: Array  # a hash table, whose length is a power of two
 
 
 class CorrectedBayes:
@@ -147,7 +153,9 @@ class CorrectedBayes:
         assert documents.sections.max(initial=0) < len(self._shares)
         sections = np.empty(len(self._shares), _SECTION)
         sections["share"] = self._shares
-        return _Room(np.empty(len(documents.columns), _ENTRY), sections)
+        worths = np.zeros(min(_MOST_WORTHS, 1 << (len(documents.columns) // 4).bit_length()), _WORTH)
+        longest = int(np.diff(documents.bounds).max(initial=0))
+        return _Room(np.empty(longest, _ENTRY), sections, worths)
 
 
 @inlined
@@ -159,6 +167,20 @@ def _log_ratio(for_yes: float, for_no: float, seen: int) -> float:
     for_yes, for_no = max(0.0, for_yes - _MISFILED * for_no), max(0.0, for_no - _MISFILED * for_yes)
     pull = _SMOOTHING * (for_yes + for_no)
     return math.log(float32((pull + seen * for_yes) / (pull + seen * for_no)))
+
+
+@inlined
+def _appraise(worth: Any, no: int, yes: int, all_no: float, all_yes: float) -> None:
+    """Fill in the worth of a feature that so many documents of each label have."""
+    seen = no + yes
+    squared = max(1.0, math.log(all_no + all_yes) + 1 - math.log(float32(seen + 1)))
+    worth.known, worth.innocent, worth.rarity = seen > 0, no > 0, math.sqrt(float32(squared))
+    worth.weight = worth.weighted = worth.against = worth.squared = 0
+    if seen:
+        ratio = _log_ratio(yes * all_no, no * all_yes, seen)
+        worth.weight = 1 + abs(ratio)  # so that words which tell nothing do not drown those that do
+        worth.weighted, worth.squared = worth.weight * ratio, squared
+        worth.against = max(0.0, -worth.weighted)
 
 
 @inlined
@@ -178,20 +200,18 @@ def _weigh(features: Array, totals: Array, documents: SectionedDocuments, docume
         feature, entry = features[documents.columns[uint64(start + index)]], room.entries[uint64(index)]
         section = room.sections[documents.sections[uint64(start + index)]]
         no, yes = feature.no - (own == 0), feature.yes - (own == 1)
-        seen, weighted, squared = no + yes, 0.0, rarest
-        if seen:
-            ratio = _log_ratio(yes * all_no, no * all_yes, seen)
-            weight = 1 + abs(ratio)  # so that words which tell nothing do not drown those that do
-            weighted = weight * ratio
-            squared = max(1.0, rarest - math.log(float32(seen + 1)))
-            section.known += 1
-            section.innocent += no > 0
-            section.weight += weight
-            section.against += max(0.0, -weighted)
-            section.squares += squared
-        else:
-            section.unknown += 1
-        entry.bayes, entry.rarity, entry.correction = weighted, math.sqrt(float32(squared)), feature.correction
+        counts = no << 32 | yes << 2 | own + 2  # never 0, which marks a free place
+        worth = room.worths[uint64(counts) * STABLE_SEED >> uint64(40) & uint64(len(room.worths) - 1)]
+        if worth.counts != counts:
+            worth.counts = counts
+            _appraise(worth, no, yes, all_no, all_yes)
+        section.known += worth.known
+        section.unknown += 1 - worth.known
+        section.innocent += worth.innocent
+        section.weight += worth.weight
+        section.against += worth.against
+        section.squares += worth.squared
+        entry.bayes, entry.rarity, entry.correction = worth.weighted, worth.rarity, feature.correction
     present = 0.0  # the sections that a document has share what the absent ones would count
     for number in range(len(room.sections)):
         section = room.sections[number]

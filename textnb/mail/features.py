@@ -50,7 +50,8 @@ def keys_of(mails: Sequence[Mail]) -> Keys:
     tokens = _tokens(mails)
     room = 2 * tokens.strings.size + 1
     found = Keys(np.empty(room, uint64), np.zeros(len(mails) + 1, np.int64), np.empty(room, np.int32))
-    slots = np.empty(2 * _SLOTS_A_WORD * tokens.strings.size + 2, uint64)
+    longest = int(np.diff(tokens.bounds[:: len(FIELDS)]).max(initial=0))
+    slots = np.empty(2 * _SLOTS_A_WORD * longest + 2, uint64)
     _distinct_keys(hashes(tokens.strings), tokens.bounds, len(FIELDS), _SECRET_SEED, slots, found)
     return Keys(shortened(found.keys[: found.bounds[-1]]), found.bounds, found.origins[: found.bounds[-1]])
 

@@ -13,7 +13,7 @@ from textnb.files.mail.visibility import Page
 
 _FLAGS = re.IGNORECASE | re.ASCII
 # These tags part words. A word runs on through any other, as in pr<b>iz</b>e.
-_BLOCKS = r"p\b|br|t[dhr]\b|div|li\b|h[1-6r]|table|center|block|pre|d[dt]|option|section|article|header|footer"
+_BLOCKS = r"t[dhr]\b|br|p\b|div|li\b|table|h[1-6r]|center|block|pre|d[dt]|option|section|article|header|footer"
 _BREAKING = re.compile(f"<(?=/?+(?:{_BLOCKS}))", _FLAGS)
 # A parser copies each of these that is left open into every later paragraph, so a small part could fill
 # the memory. Under another name they are ordinary elements.
@@ -22,6 +22,7 @@ _OPENS_FORMATTING = re.compile(f"<{_FORMATTING}", _FLAGS)
 _CLOSES_FORMATTING = re.compile(f"</{_FORMATTING}", _FLAGS)
 _HARMLESS_TAGS = 1000
 _UNSEEN = ("script", "style", "title")
+_HIDING_ATTRIBUTES = frozenset(["style", "hidden", "color"])
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", _FLAGS)
 _STYLING = re.compile("style|hidden|color", _FLAGS)
 _NO_SIZE = re.compile(r"font-size\s*:\s*0(?![.\d]*[1-9])", _FLAGS)
@@ -52,12 +53,14 @@ def read_html(source: str, *, room: int, mends: Mends | None = None) -> Html:
     page, links, suspects, unseen, was_hiding = Page(source), [], [], [], False
     for node in tree.css(_selector(page.styling_selectors())):
         attributes = node.attributes
-        links.append(attributes.get("href") or attributes.get("src") or "")
+        if link := attributes.get("href") or attributes.get("src"):
+            links.append(link)
         if node.tag in _UNSEEN:
             unseen.append(node)
-        elif page.may_hide(attributes):
-            suspects.append(node)
-        was_hiding = was_hiding or "hidden" in attributes or _may_have_hidden(attributes.get("style"))
+        if not _HIDING_ATTRIBUTES.isdisjoint(attributes):
+            if page.may_hide(attributes) and node.tag not in _UNSEEN:
+                suspects.append(node)
+            was_hiding = was_hiding or "hidden" in attributes or _may_have_hidden(attributes.get("style"))
     css = " ".join([_rules_of(node) for node in unseen if node.tag == "style"])
     hidden = page.hidden_texts(tree, suspects, css)
     if (hidden or was_hiding) and not mends.apply():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from io import FileIO
-from itertools import chain
+from itertools import chain, repeat
 from operator import attrgetter
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -76,7 +76,7 @@ def messages(paths: Iterable[Path], *, with_deleted: bool = False) -> Iterator[R
 
 def in_stream(blocks: Iterable[bytes], name: str, *, with_deleted: bool = False) -> Iterator[RawMessage]:
     """The messages of an mbox, or else the one message that this is."""
-    contents = (with_plain_separator(content, Mends()) for content in _split(blocks))
+    contents = map(with_plain_separator, _split(blocks), repeat(Mends()))
     first, second = next(contents, None), next(contents, None)
     if first and second:
         for number, content in enumerate(chain((first, second), contents), 1):
