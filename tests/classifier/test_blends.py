@@ -82,6 +82,27 @@ def test_one_text_scores_the_same_alone_as_in_bulk_however_the_weights_are_deriv
     assert unasked.explain(test[0]) == classifier.explain(test[0])
 
 
+@pytest.mark.parametrize("model", ["auto", "hybrid", "multinomial"])
+def test_the_packed_table_of_a_very_large_model_changes_nothing(topical, monkeypatch, tmp_path, model):
+    old, new, test = topical(300, labels="abc"), topical(300, labels="abcd", seed=1), topical(200, seed=2)[0]
+
+    def answers(name):
+        Classifier(model).fit(*old).save(tmp_path / name)
+        classifier = textnb.load(tmp_path / name)
+        found = [
+            (tmp_path / name).read_bytes(),
+            classifier.predict_proba(test).tolist(),
+            classifier.explain(test[0]).words,
+        ]
+        return found if model == "hybrid" else [*found, classifier.partial_fit(*new).predict_proba(test).tolist()]
+
+    expected = answers("plain")
+    monkeypatch.setattr("textnb.models.packed.LEAST_CELLS", 500)
+    monkeypatch.setattr("textnb.models.blend.model.LEAST_CELLS", 500)
+    assert answers("packed") == expected
+    assert textnb.load(tmp_path / "packed").trained_.memory.counts.stored.indices.itemsize == 1
+
+
 def test_copies_do_not_vouch_for_each_other(topical):
     classifier = Classifier().fit(topical(100)[0] * 5, [row % 2 for row in range(100)] * 5)
     assert classifier.summary()["held_out_accuracy"] < 0.65

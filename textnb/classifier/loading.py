@@ -9,7 +9,10 @@ from textnb.classifier.text import Classifier
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath, is_among, locked
 from textnb.files.model_file import check_replaceable, read_model
+from textnb.support.heap import give_back
 from textnb.text.tokenizer import Cut
+
+_LARGE = 100_000_000  # bytes of a model
 
 
 def load(path: StrPath, *, tokenizer: Cut | None = None) -> BaseClassifier:
@@ -27,11 +30,16 @@ def load(path: StrPath, *, tokenizer: Cut | None = None) -> BaseClassifier:
             from textnb.classifier import table  # text models start without Arrow
 
             kind = table.CLASSES.get(header["class"], table.TableClassifier)
-        return kind.from_saved(header, arrays, Path(path).absolute(), tokenizer)
+        classifier = kind.from_saved(header, arrays, Path(path).absolute(), tokenizer)
     except TextnbError as error:
         raise TextnbError(f"{path}: {error.for_command}") from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise TextnbError(f"{path} is damaged ({error}); restore it from a copy, or train it again") from error
+    size = sum(array.nbytes for array in arrays.values())
+    del arrays
+    if size > _LARGE:
+        give_back()
+    return classifier
 
 
 @contextlib.contextmanager

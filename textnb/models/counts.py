@@ -11,15 +11,16 @@ from scipy.sparse import csr_array
 from textnb.errors import TextnbError
 from textnb.examples import Targets
 from textnb.labels import Labels
+from textnb.models.packed import Cells, cells_of, in_blocks, rows_of, unpacked
 from textnb.models.summing import summed_by_label
 from textnb.support.arrays import Array, Flags, Floats, Matrix, bounds_of, named_after, narrowed
 from textnb.support.sparse import row_of_each_entry
+from textnb.support.threads import cached
 
 # Fractions are kept as multiples of 2**-32, because floats leave residues after subtraction.
 FIXED_POINT = 1 << 32
 _LARGEST = 2.0**62
 LARGEST_NARROW = 2**31 - 1
-_FEATURES_AT_ONCE = 1 << 16
 ALL = Labels(["all"])
 
 
@@ -36,7 +37,7 @@ class Counts:
 
     labels: Labels
     documents: Array  # for each label
-    cells: Matrix  # features by labels, with sorted indices and no stored zero; of 64 bits, or 32 if they fit
+    stored: Cells  # features by labels, with sorted indices and no stored zero; of 64 bits, or 32 if they fit
     unit: int = 1  # what stands for one: 1 or FIXED_POINT
     # With several labels a document, the labels' counts overlap. These have each document once, under one label.
     overall: "Counts | None" = None
@@ -74,14 +75,19 @@ class Counts:
         """Adds parts of like size first, so that a long stream does not copy the whole for each part."""
         stack: list[Counts] = []
         for part in parts:
-            while stack and stack[-1].cells.nnz <= 3 * part.cells.nnz:
+            while stack and stack[-1].stored.nnz <= 3 * part.stored.nnz:
                 part = stack.pop() + part
             stack.append(part)
         return functools.reduce(lambda later, earlier: earlier + later, reversed(stack)) if stack else cls.empty()
 
+    @cached
+    def cells(self) -> Matrix:
+        """For SciPy's operations. This may be a copy, so what a very large model must do goes by `stored`."""
+        return unpacked(self.stored)
+
     @property
     def feature_count(self) -> int:
-        return int(self.cells.shape[0])
+        return int(self.stored.shape[0])
 
     @property
     def sizes(self) -> Floats:
@@ -117,10 +123,10 @@ class Counts:
         lengths[rows[kept]] = np.diff(self.cells.indptr)[kept]
         bounds = narrowed(bounds_of(lengths))
         cells = csr_array((moved.data, moved.indices, bounds), (feature_count, len(self.labels)))
-        return replace(self, cells=cells, overall=self.overall and self.overall.renumbered(rows, feature_count))
+        return replace(self, stored=cells, overall=self.overall and self.overall.renumbered(rows, feature_count))
 
     def take(self, rows: Array) -> "Counts":
-        return replace(self, cells=self.cells[rows], overall=self.overall and self.overall.take(rows))
+        return replace(self, stored=rows_of(self.stored, rows), overall=self.overall and self.overall.take(rows))
 
     def widened(self, feature_count: int) -> "Counts":
         """With empty rows for further features."""
@@ -128,7 +134,7 @@ class Counts:
             return self
         bounds = np.pad(self.cells.indptr, (0, feature_count - self.feature_count), "edge")
         cells = csr_array((self.cells.data, self.cells.indices, bounds), shape=(feature_count, len(self.labels)))
-        return replace(self, cells=cells, overall=self.overall and self.overall.widened(feature_count))
+        return replace(self, stored=cells, overall=self.overall and self.overall.widened(feature_count))
 
     def without_empty_labels(self) -> "Counts":
         used = self.documents > 0
@@ -138,20 +144,19 @@ class Counts:
 
     def used_features(self) -> Flags:
         """Marks the features that have a count."""
-        used: Flags = np.diff(self.disjoint.cells.indptr) > 0
+        used: Flags = np.diff(self.disjoint.stored.indptr) > 0
         return used
 
     def feature_totals(self) -> Array:
-        """Each feature's count in all. In blocks, because SciPy copies what it sums."""
-        cells, starts = self.disjoint.cells, range(0, max(self.feature_count, 1), _FEATURES_AT_ONCE)
-        return np.concatenate([cells[start : start + _FEATURES_AT_ONCE].sum(axis=1) for start in starts])
+        """Each feature's count in all."""
+        return np.concatenate([block.sum(axis=1) for block in in_blocks(self.disjoint.stored)])
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, Array]]:
         header = {"labels": self.labels.to_json(), "documents": self.documents.tolist(), "unit": self.unit}
-        cells = self.cells
+        cells = self.stored
         arrays = {
             "row_lengths": np.diff(cells.indptr),
-            "cell_labels": cells.indices,
+            "cell_labels": cells.indices.astype(np.uint8 if len(self.labels) <= 256 else np.int32, copy=False),
             "cells": _narrow_if_fitting(cells.data),
         }
         if not self.overall:
@@ -164,14 +169,13 @@ class Counts:
         """Raises ValueError unless these describe counts."""
         labels, documents = Labels(header["labels"]), np.array(header["documents"], np.int64)
         amounts, lengths = _narrow_if_fitting(arrays["cells"]), arrays["row_lengths"]
-        bounds = narrowed(bounds_of(lengths))
-        cells = csr_array((amounts, arrays["cell_labels"], bounds), shape=(len(lengths), len(labels)))
-        cells.check_format()
+        cells = cells_of(amounts, arrays["cell_labels"], narrowed(bounds_of(lengths)), len(labels))
         if not (
             documents.shape == (len(labels),) == (len(header["labels"]),)
             and documents.min(initial=0) >= 0
             and min(amounts.min(initial=1), lengths.min(initial=0) + 1) > 0
-            and cells.has_canonical_format
+            and cells.data.shape == cells.indices.shape == (cells.indptr[-1],)
+            and all(map(_is_canonical, in_blocks(cells)))
             and header["unit"] in (1, FIXED_POINT)
         ):
             raise ValueError("its counts are inconsistent")
@@ -216,6 +220,12 @@ class Counts:
         _check_size(self._largest() * scale)
         overall = self.overall and self.overall._in_unit(unit)
         return Counts(self.labels, self.documents * scale, _wide(self.cells) * scale, unit, overall)
+
+
+def _is_canonical(cells: Matrix) -> bool:
+    """Raises ValueError if it is no valid matrix at all."""
+    cells.check_format()
+    return cells.has_canonical_format
 
 
 def _wide(cells: Matrix) -> Matrix:

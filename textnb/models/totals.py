@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 from numpy import uint64
-from scipy.sparse import csr_array
 
 from textnb.labels import Labels
 from textnb.models.counts import ALL, LARGEST_NARROW, Counts, Increments
+from textnb.models.packed import cells_of, label_type
 from textnb.support.arrays import Array, Matrix, narrowed
 from textnb.support.compiled import kernel, prefetch
 from textnb.support.sparse import row_of_each_entry
@@ -101,11 +101,12 @@ def _counts(labels: Labels, columns: list[_Column], width: int) -> Counts:
     for column in columns:
         column.widen(width)
     size = sum(int(np.count_nonzero(column.cells[:width])) for column in columns)
-    values, codes, bounds = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32), np.zeros(width + 1, np.int64)
+    values, codes = np.empty(size + 1, np.int32), np.empty(size + 1, label_type(size, len(labels)))
+    bounds = np.zeros(width + 1, np.int64)
     for start in range(0, width if columns else 0, _FEATURES_AT_ONCE):
         end = min(start + _FEATURES_AT_ONCE, width)
         _compress(np.stack([column.cells[start:end] for column in columns]), values, codes, bounds[start : end + 1])
-    cells = csr_array((values[:size], codes[:size], narrowed(bounds)), (width, len(labels)))
+    cells = cells_of(values[:size], codes[:size], narrowed(bounds), len(labels))
     return Counts(labels, np.array([column.documents for column in columns], np.int64), cells)
 
 

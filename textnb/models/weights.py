@@ -6,6 +6,7 @@ import numpy as np
 from numpy import uint64
 from scipy.sparse import csr_array
 
+from textnb.models.packed import Cells
 from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
 from textnb.support.compiled import kernel, prefetch
 
@@ -20,7 +21,7 @@ class _Sparse(NamedTuple):
     bounds: Array
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "_Sparse":
+    def of(cls, matrix: Cells) -> "_Sparse":
         return cls(_as_floats(matrix.data), matrix.indices, matrix.indptr)
 
 
@@ -31,7 +32,7 @@ class Weights(NamedTuple):
     fit in memory. Smoothing gives the rest a weight too, but one that splits into those few factors.
     """
 
-    cells: Matrix  # features by labels, with sorted indices
+    cells: Cells  # with sorted indices
     feature_factors: Floats  # features by factors
     label_factors: Floats  # factors by labels
     bias: Floats  # the score of a document with no events

@@ -128,7 +128,7 @@ class Blend(Model, Generic[FitKind, SheetKind]):
 
     @cached
     def _demand(self) -> Demand:
-        return Demand(self.memory.counts.cells.nnz)
+        return Demand(self.memory.counts.stored.nnz)
 
 
 def calibration_sample(sample: Sample | None) -> Sample:

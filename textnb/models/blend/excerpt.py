@@ -4,13 +4,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import hstack
 
 from textnb.models.blend.leaving_out import Shares, needed
 from textnb.models.blend.members import MEMBERS, CellArrays, Scales, weigh
 from textnb.models.blend.mixture import Mixture
 from textnb.models.blend.sample import RESOLUTION, Sample, in_fixed_point
 from textnb.models.counts import Counts
+from textnb.models.packed import Cells, cells_of, rows_of, unpacked
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import kernel
 
@@ -20,7 +21,7 @@ _BLOCK = 1 << 15  # cells whose members fit the processor's cache
 class Excerpt(NamedTuple):
     """The totals stay those of all the features, whichever rows are kept."""
 
-    cells: Matrix  # features by labels
+    cells: Cells
     views: Array  # for each feature
     text: Floats  # for each label, the sum of its cells
     documents: Array  # for each label
@@ -31,9 +32,9 @@ class Excerpt(NamedTuple):
     @classmethod
     def of(cls, counts: Counts, views: Array) -> "Excerpt":
         """With several labels a document, a last column has the counts in all."""
-        cells, documents = counts.cells, counts.documents
+        cells, documents = counts.stored, counts.documents
         if counts.overall:
-            cells = hstack([cells, counts.overall.cells], "csr")
+            cells = hstack([counts.cells, counts.overall.cells], "csr")
             documents = np.append(documents, counts.overall.documents)
         return cls(cells, views, _by_label(cells), documents, counts.unit)
 
@@ -53,13 +54,13 @@ class Excerpt(NamedTuple):
 
     def less(self, cells: Matrix, documents: Array) -> "Excerpt":
         text = self.text - _by_label(cells)
-        return self._replace(cells=self.cells - cells, text=text, documents=self.documents - documents)
+        return self._replace(cells=unpacked(self.cells) - cells, text=text, documents=self.documents - documents)
 
     def member_weights(self) -> Array:
         """Cells by members."""
         return self._member_weights(0, self.cells.shape[0], self._scales())
 
-    def blended(self, mixture: Mixture) -> Matrix:
+    def blended(self, mixture: Mixture) -> Cells:
         """One weight for each cell: the sum of its members' weights, each times its share."""
         cells, scales = self.cells, self._scales()
         values = np.empty(cells.nnz, np.float32)
@@ -68,12 +69,12 @@ class Excerpt(NamedTuple):
             views = np.repeat(self.views[first:last], np.diff(cells.indptr[first : last + 1]))
             terms = self._member_weights(first, last, scales) * mixture.shares.take(views, axis=0)
             values[cells.indptr[first] : cells.indptr[last]] = sum(terms.T)
-        blended = csr_array((values, cells.indices, cells.indptr), shape=cells.shape)
-        return blended if self.svm is None else blended + self.svm * np.float32(mixture.svm_share)
+        blended = cells_of(values, cells.indices, cells.indptr, cells.shape[1])
+        return blended if self.svm is None else unpacked(blended) + self.svm * np.float32(mixture.svm_share)
 
     def take(self, rows: Array) -> "Excerpt":
         svm = None if self.svm is None else self.svm[rows]
-        return self._replace(cells=self.cells[rows], views=self.views[rows], svm=svm)
+        return self._replace(cells=rows_of(self.cells, rows), views=self.views[rows], svm=svm)
 
     def _needed_by(self, matrix: Matrix, documents: Array, left_out: Shares) -> tuple["Excerpt", Matrix]:
         features, cells, matrix = needed(self.cells, matrix, documents, left_out)
@@ -97,7 +98,7 @@ class Excerpt(NamedTuple):
         )
 
 
-def _by_label(cells: Matrix) -> Floats:
+def _by_label(cells: Cells) -> Floats:
     sums = np.zeros(cells.shape[1])
     _add_by_label(cells.data, cells.indices, sums)
     return sums

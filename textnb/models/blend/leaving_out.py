@@ -7,10 +7,9 @@ from numpy import uint64
 from scipy.sparse import csr_array
 
 from textnb.models.blend.members import CellArrays
+from textnb.models.packed import Cells, copied_rows
 from textnb.support.arrays import Array, Matrix, narrowed
-from textnb.support.compiled import kernel, prefetch
-
-_LOOK_AHEAD = 16
+from textnb.support.compiled import kernel
 
 
 class Shares(NamedTuple):
@@ -31,16 +30,15 @@ class Needed(NamedTuple):
     matrix: Matrix  # the documents, with a column for each of them
 
 
-def needed(cells: Matrix, matrix: Matrix, documents: Array, left_out: Shares) -> Needed:
+def needed(cells: Cells, matrix: Matrix, documents: Array, left_out: Shares) -> Needed:
     """The documents are rows of `matrix`, and those that are left out are among them."""
     assert matrix.shape[1] == cells.shape[0]
     is_present = np.zeros(cells.shape[0], np.bool_)
     entry_count = _mark(matrix.indices, matrix.indptr, documents, is_present)
     features = np.flatnonzero(is_present)
-    room = _count_cells(cells.indptr, features)
-    own = CellArrays(np.empty(room, cells.dtype), np.empty(room, np.int32), np.zeros(len(features) + 1, np.int64))
+    own = CellArrays(*copied_rows(cells, features, np.int32))
     row_of = np.empty(cells.shape[0], np.int32)  # only the entries of `features` are ever read
-    _copy_rows(CellArrays(cells.data, cells.indices, cells.indptr), features, row_of, own)
+    row_of[features] = np.arange(len(features), dtype=np.int32)
     _subtract(matrix.indices, matrix.indptr, left_out, row_of, own.bounds[:-1].copy(), own)
     width = _drop_empty(features, row_of, own)
     columns, bounds = np.empty(entry_count, np.int32), np.zeros(len(documents) + 1, np.int64)
@@ -62,31 +60,6 @@ def _mark(features: Array, bounds: Array, documents: Array, is_present: Array) -
             is_present[uint64(feature)] = True
         count += bounds[document + 1] - bounds[document]
     return count
-
-
-@kernel
-def _count_cells(bounds: Array, features: Array) -> int:
-    count = 0
-    for feature in features:
-        count += bounds[uint64(feature + 1)] - bounds[uint64(feature)]
-    return count
-
-
-@kernel
-def _copy_rows(cells: CellArrays, features: Array, row_of: Array, own: CellArrays) -> None:
-    """`own` has room for the cells of these features."""
-    filled = uint64(0)
-    for row in range(len(features)):
-        ahead = uint64(cells.bounds[uint64(features[min(row + _LOOK_AHEAD, len(features) - 1)])])
-        prefetch(cells.values, ahead)
-        prefetch(cells.labels, ahead)
-        feature = uint64(features[row])
-        cell, end = uint64(cells.bounds[feature]), uint64(cells.bounds[feature + uint64(1)])
-        while cell < end:
-            own.values[filled], own.labels[filled] = cells.values[cell], cells.labels[cell]
-            cell += uint64(1)
-            filled += uint64(1)
-        row_of[feature], own.bounds[row + 1] = row, filled
 
 
 @kernel

@@ -14,6 +14,7 @@ from textnb.models.blend.member_scores import member_scores, scored_rows
 from textnb.models.blend.members import MEMBERS
 from textnb.models.blend.sample import RESOLUTION
 from textnb.models.blend.scoresheet import Rows
+from textnb.models.packed import unpacked
 from textnb.support.arrays import bounds_of, narrowed
 from textnb.support.sparse import row_of_each_entry
 from textnb.support.threads import in_order
@@ -31,8 +32,8 @@ def mock_rows(table: Excerpt, distinct: int) -> list[Rows]:
     """Some folds, each scored by the counts without it. They hold `distinct` different documents."""
     chance = np.random.default_rng(0)
     # Sorted by their counts, so that the order in which features were learnt changes nothing.
-    table = table.take(np.lexsort((table.views, table.cells @ chance.random(len(table.documents)))))
-    cells = table.cells
+    table = table.take(np.lexsort((table.views, unpacked(table.cells) @ chance.random(len(table.documents)))))
+    table = table._replace(cells=(cells := unpacked(table.cells)))
     features, labels = row_of_each_entry(cells), cells.indices
     documents = np.maximum(np.rint(table.documents / table.documents.sum() * distinct), 1)
     # A document of n features adds RESOLUTION × sqrt(n) in all, and RESOLUTION / sqrt(n) to each count.

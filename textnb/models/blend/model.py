@@ -31,6 +31,7 @@ from textnb.models.blend.svm import SVM_BUDGET, fitted_svm, svm_from_saved, svm_
 from textnb.models.folds import NOT_JUDGED, Folds
 from textnb.models.memory import Memory
 from textnb.models.outcomes import Outcomes
+from textnb.models.packed import LEAST_CELLS, values_at
 from textnb.models.probability import log_normalised, odds
 from textnb.models.protocol import Change, ChangeKind, HeldOut, Model, Odds
 from textnb.models.weights import Weights
@@ -40,7 +41,6 @@ from textnb.support.threads import cached
 
 _MOST_LONE_LABELS = 1_000
 _MOST_PICKED = 0.1
-_MOST_PADDED = 16_000_000  # cells; more weights share the labels of the counts, which saves most of their memory
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,7 +99,7 @@ class BlendModel(Blend[Fit, Scoresheet]):
         words, documents, everyone = encoded.words, row_of_each_entry(encoded.words), np.arange(len(encoded))
         (table, rows), found, weights = self._weights_for(words), self._scaled(words), np.zeros(0)
         if words.nnz:
-            for_label, for_other = (table.cells[rows.indices, side[documents]] for side in (labels, against))
+            for_label, for_other = (values_at(table.cells, rows.indices, side[documents]) for side in (labels, against))
             weights = np.subtract(for_label, for_other, dtype=np.float64) * found.per_feature[documents]
         priors = self._scaling.priors(found)
         terms = Terms(documents, words.indices, words.data, weights)
@@ -235,7 +235,8 @@ class BlendModel(Blend[Fit, Scoresheet]):
     @cached
     def _all_weights(self) -> Weights:
         weights = plain_weights(self._table.blended(self._fit.mixture))
-        return weights.padded() if weights.cells.nnz <= _MOST_PADDED else weights
+        # Without padding they share the counts' labels, which saves most of a large model's memory.
+        return weights.padded() if weights.cells.nnz < LEAST_CELLS else weights
 
     def _weights_for(self, matrix: Matrix) -> tuple[Weights, Matrix]:
         """Weights, and the documents in their rows. Either way, a score is the same to the last bit."""

@@ -10,6 +10,7 @@ from textnb.models.blend.excerpt import Excerpt
 from textnb.models.blend.members import PAIRS, PIECES, WORDS
 from textnb.models.blend.mixture import Mixture
 from textnb.models.blend.regression import tempering
+from textnb.models.packed import Cells
 from textnb.models.weights import Weights
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import inlined, kernel, signed
@@ -69,7 +70,7 @@ class Scaling(NamedTuple):
         return np.where(scaled.per_feature[:, None] > 0, tempered, self.log_priors) + self.prior_shift
 
 
-def plain_weights(cells: Matrix) -> Weights:
+def plain_weights(cells: Cells) -> Weights:
     """Weights that are nothing but their cells."""
     feature_count, label_count = cells.shape
     return Weights(cells, np.zeros((feature_count, 0)), np.zeros((0, label_count)), np.zeros(label_count))

@@ -16,6 +16,7 @@ from textnb.models.blend.members import PIECES, CellArrays
 from textnb.models.blend.sample import Budget, Sample
 from textnb.models.blend.scoring import plain_weights, summed
 from textnb.models.counts import Counts
+from textnb.models.packed import unpacked
 from textnb.models.summing import summed_by_label
 from textnb.support.arrays import Array, Floats, Matrix, bounds_of, narrowed
 from textnb.support.compiled import kernel, prefetch
@@ -68,7 +69,7 @@ def svm_from_saved(header: Mapping[str, Any], arrays: Mapping[str, Array], count
     if "svm_weights" not in arrays:
         return None
     bounds = narrowed(bounds_of(arrays["svm_row_lengths"]))
-    svm: Matrix = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), counts.cells.shape)
+    svm: Matrix = csr_array((arrays["svm_weights"], arrays["svm_labels"], bounds), counts.stored.shape)
     svm.check_format()
     if arrays["svm_row_lengths"].min(initial=0) < 0 or not np.isfinite(svm.data).all():
         raise ValueError("its SVM is inconsistent")
@@ -82,7 +83,7 @@ def _solved(sample: Sample, views: Array) -> Matrix:
     repeated = totals > 1
     kept = np.flatnonzero(repeated)
     matrix = with_columns(sample.matrix, np.where(repeated, np.cumsum(repeated) - 1, -1), len(kept))
-    stretches = _stretches(plain_weights(counts[kept]).padded().cells, totals[kept], views[kept])
+    stretches = _stretches(unpacked(plain_weights(counts[kept]).padded().cells), totals[kept], views[kept])
     values = np.zeros(stretches.nnz, np.float32)
     if len(kept):
         # Scaled so that a document's squared length is 1 on average, whatever the label.
