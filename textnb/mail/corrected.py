@@ -137,7 +137,11 @@ class CorrectedBayes:
         order = np.argsort(both_counts, kind="stable")
         distinct, runs = np.unique(both_counts, return_counts=True)
         counts = {"no": distinct >> 32, "yes": distinct & 0xFFFFFFFF, "runs": runs, "totals": self._totals.copy()}
-        return order, counts | {"correction": features["correction"].astype(np.float16)[order]}
+        # The features that only one document has are neighbours, and were corrected alike.
+        corrections = features["correction"].astype(np.float16)[order]
+        bits = corrections.view(np.int16)
+        starts = np.flatnonzero(np.diff(bits, prepend=~bits[:1]))
+        return order, counts | {"corrections": corrections[starts], "repeats": np.diff(starts, append=len(bits))}
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Later documents correct only rare features, as the step sizes of the others are not kept."""
@@ -145,7 +149,7 @@ class CorrectedBayes:
         distinct["no"][:-1], distinct["yes"][:-1] = arrays["no"], arrays["yes"]
         distinct["squares"][distinct["no"] + distinct["yes"] > _RARE] = np.inf
         self._features = distinct.repeat(np.append(arrays["runs"], 1))
-        self._features["correction"][:-1] = arrays["correction"]
+        self._features["correction"][:-1] = arrays["corrections"].astype(float32).repeat(arrays["repeats"])
         self._totals = arrays["totals"].astype(np.int64).reshape(2)
 
     def _room_for(self, documents: SectionedDocuments) -> _Room:

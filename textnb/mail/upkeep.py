@@ -14,7 +14,7 @@ from textnb.support.arrays import Array
 
 _FITTED_AT_ONCE = 500  # so few messages need neither a cache nor a thread
 _ALWAYS_FITTED = 10_000  # a larger store takes seconds to fit, so its patches stay until there are enough
-_CACHE_HEADER = {"kind": "mail cache", "release": __version__, "layout": 4}
+_CACHE_HEADER = {"kind": "mail cache", "release": __version__, "layout": 5}
 
 _one_fit_at_a_time = threading.Lock()  # in the background, so that the clients keep the other cores
 
