@@ -4,7 +4,9 @@ Leaving out one document at a time would make its own label the only one that is
 can learn to read that. So whole folds are left out, each with its share of every label.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +34,7 @@ _MOST_SCORES = 60_000_000  # documents × labels within a budget
 _MOST_KEPT_SCORES = 30_000_000  # the members', between fitting and judging; more are worked out again
 _SCORES_AT_ONCE = 1 << 20
 _ENTRIES_AT_ONCE = 4_000_000  # in the folds that are being scored, whatever the number of cores
+_WORTH_THREADS = 100_000  # entries, or scores; with fewer, threads mostly wait for each other
 _NO_CELLS = no_entries(0, 0)
 
 
@@ -89,7 +92,9 @@ class Crossfit(NamedTuple):
             fold = kept[number] if keeping else self._fold(parts[number])
             return list(self._judged(fold, without[number], prior_shift))
 
-        outcomes, unsure = zip(*(it for its in in_order(judge, range(len(parts))) for it in its), strict=True)
+        numbers, is_quick = range(len(parts)), keeping and count * len(sizes) < _WORTH_THREADS
+        judged = map(judge, numbers) if is_quick else in_order(judge, numbers)
+        outcomes, unsure = zip(*chain.from_iterable(judged), strict=True)
         order = np.argsort(np.concatenate(parts))
         return Crossfitted(sheet, mixture, Outcomes.joined(outcomes).take(order), np.concatenate(unsure)[order])
 
@@ -121,8 +126,12 @@ class Crossfit(NamedTuple):
             rows = scored_rows(fold.table, fold.matrix, blocks, self.sample.codes[places], svm_sums)
             return rows, fold if keeping else None
 
-        most_waiting = 1 + _ENTRIES_AT_ONCE * len(parts) // (self.sample.matrix.nnz + 1)
-        scored, folds = zip(*in_order(score, parts, most_waiting=most_waiting), strict=True)
+        entries = self.sample.matrix.nnz
+        if entries < _WORTH_THREADS:
+            each: Callable[..., Iterable[tuple[Rows, _Fold | None]]] = map
+        else:
+            each = partial(in_order, most_waiting=1 + _ENTRIES_AT_ONCE * len(parts) // entries)
+        scored, folds = zip(*each(score, parts), strict=True)
         rows, sample, order = Rows.joined(scored), self.sample, np.concatenate(parts)
         rows = rows._replace(
             weights=rows.weights * (sample.rows["weight"] * sample.rows["copies"])[order],

@@ -236,7 +236,8 @@ class Gathering:
             self.highest = sample.rows["fingerprint"][-1]
 
     def joined(self) -> Sample | None:
-        self._parts = [Sample.joined(self._parts, self.budget)] if self._parts else []
+        if len(self._parts) > 1:
+            self._parts = [Sample.joined(self._parts, self.budget)]
         return self._parts[0] if self._parts else None
 
     def _fullness(self) -> float:
