@@ -24,10 +24,10 @@ from xxhash import xxh3_64_hexdigest
 import textnb
 from textnb import Examples, Origin
 from textnb.labelling import picking, statistics, survey
-from textnb.labelling.drift import MOST_LOST_CONFIDENCE, lost_confidence
+from textnb.labelling.drift import MOST_LOST_CONFIDENCE, lost_confidence, seems_rarer
 from textnb.labelling.labeller import Labeller
-from textnb.labelling.precision import held_out_probabilities, held_out_threshold
-from textnb.labelling.rule import Rule, Sought
+from textnb.labelling.precision import held_out_probabilities, held_out_threshold, sought_for
+from textnb.labelling.rule import Rule
 from textnb.labelling.shares import estimated_mix, intervals
 from textnb.labelling.survey import Findings
 from textnb.support.arrays import Array
@@ -180,8 +180,9 @@ def recall(train: Part, test: Part) -> Iterator[str]:
         yield from ("stops", "", "", "")
         return
     for place, name in enumerate(scored.found.labels.names):
-        if cut_off := statistics.least_probability(held_out_probabilities(held_out, name), RECALL):
-            sought = Rule(sought=Sought(place, cut_off)).applied(scored.found)
+        if statistics.least_probability(known := held_out_probabilities(held_out, name), RECALL):
+            wary = seems_rarer(findings, place)
+            sought = Rule(sought=sought_for(place, name, RECALL, known, "", wary=wary)).applied(scored.found)
             runs.append([np.mean(found.best[scored.truth == name] == place) for found in (scored.found, sought)])
     without, with_it = np.transpose(runs)
     yield from (str(len(runs)), percent(without, summary=min), percent(with_it), percent(with_it, summary=min))
@@ -199,7 +200,7 @@ def speed(train: Part, test: Part) -> Iterator[str]:
             lambda: textnb.label(classifier, data, output, force=True, precision=TARGETS[0]),
         )
         seconds = np.min([[timeit.timeit(job, number=1) for job in jobs] for _ in range(3)], axis=0)
-    yield from (*(f"{each:.2f}" for each in seconds), f"{seconds[2] / seconds[0]:.2f}×")
+    yield from (*(f"{each:.2f}" for each in seconds), f"{seconds[2] / seconds[0]:.2f}")
 
 
 def review(train: Part, test: Part) -> Iterator[str]:
@@ -234,7 +235,7 @@ def audit(train: Part, test: Part) -> Iterator[str]:
         seconds.append(time.perf_counter() - start)
         qualities.append(average_precision_score(flipped, -scores))
     yield from (f"{quality:.3f}" for quality in qualities)
-    yield from (f"{seconds[0]:.1f}", f"{seconds[1]:.2f}", f"{seconds[0] / seconds[1]:.1f}×")
+    yield from (f"{seconds[0]:.1f}", f"{seconds[1]:.2f}", f"{seconds[0] / seconds[1]:.1f}")
 
 
 STUDIES: dict[Callable[[Part, Part], Iterator[str]], list[str]] = {

@@ -1,6 +1,7 @@
 """What `label` says of a corpus: with checked rows, and without."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -219,3 +220,28 @@ def test_the_review_loop_runs_at_real_sizes(corpus, answer, run, textnb_command,
     assert (
         (summary["by_person"], summary["checked"]) == (1300, 300) and precision_of(out) >= 0.95 and covers(summary, out)
     )
+
+
+@pytest.fixture
+def harder(topical, write_csv):
+    """Half of the rows of `a` have come to look like those of `b`. The model is as sure as ever."""
+    texts, labels = topical(4000, seed=1, **SHAPE)
+    others, _ = topical(4000, seed=2, shares=[0, 1, 0], **SHAPE)
+    for row in range(0, 4000, 2):
+        if labels[row] == "a":
+            texts[row] = others[row]
+    return write_csv("in.csv", text=texts, truth=labels)
+
+
+def test_a_label_that_seems_rarer_gets_a_lower_cut_off_and_a_wider_range(run, corpus, harder, caplog):
+    def range_of_a(data):
+        caplog.clear()
+        share = run(data, "--recall", "a=0.8")[0]["shares"]["a"]
+        return float(re.search(r"reaches ([\d.]+)", caplog.text)[1]), share["high"] - share["low"]
+
+    wary_cut_off, wary_width = range_of_a(harder)
+    assert "harder to recognise" in caplog.text
+    cut_off, width = range_of_a(corpus())
+    assert "harder to recognise" not in caplog.text
+    assert wary_cut_off < cut_off / 2
+    assert wary_width > width

@@ -51,6 +51,13 @@ def require_no_drift(
         raise _refusal(f"its mean confidence is {here:.3f}, and was {there:.3f}", classifier, paths)
 
 
+def seems_rarer(findings: Findings, label: int) -> bool:
+    """Than the model expects. Either it is, or its documents have become harder to recognise."""
+    if (mix := findings.mix) is None:
+        return False
+    return bool(mix.shares[label] / mix.factors[label] - mix.shares[label] > _STANDARD_ERRORS * mix.errors[label])
+
+
 def how_to_check(paths: Sequence[Path] = ()) -> str:
     data = shlex.join(map(str, paths)) if 0 < len(paths) <= 3 and Path("-") not in paths else "DATA"
     return f"run `textnb sample {data} -o check.csv`, fill in its labels, and label again with --checked check.csv"

@@ -12,7 +12,7 @@ from textnb.errors import TextnbError
 from textnb.files.corpus import Corpus
 from textnb.labelling import precision as promises
 from textnb.labelling.answers import Checked, Known, Sheets, open_sheets, read_answers
-from textnb.labelling.drift import require_no_drift
+from textnb.labelling.drift import how_to_check, require_no_drift, seems_rarer
 from textnb.labelling.labeller import Labeller, Written
 from textnb.labelling.rule import Rule, Sought
 from textnb.labelling.several import refuse_for_several_labels
@@ -116,7 +116,13 @@ class Plan:
             probabilities, evidence = promises.held_out_probabilities(held_out, name), "held-out documents"
             if findings:
                 require_no_drift(self._classifier, held_out, findings, self._paths, of_shares=False)
-        sought = promises.sought_for(place, name, recall, probabilities, evidence)
+        wary = not self._checked and findings is not None and seems_rarer(findings, place)
+        sought = promises.sought_for(place, name, recall, probabilities, evidence, wary=wary)
+        if wary:
+            log.warning(
+                f"{name!r} is rarer here than in training, or harder to recognise, so its cut-off is lowered; "
+                f"to measure its recall, {how_to_check(self._paths)}"
+            )
         log.info(
             f"for recall {recall:g}, {name!r} goes to every row in which its probability reaches {sought.cut_off:.4g}, "
             f"going by {len(probabilities):,} {evidence} that have it"

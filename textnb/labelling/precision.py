@@ -22,6 +22,7 @@ from textnb.models.blend.fit import Calibration
 from textnb.support.arrays import Array, Flags, Floats
 from textnb.support.frames import Documents
 
+_MORE_MISSES = 3  # times those among the held-out documents
 _STEPS = 200  # of the map from confidence to the share that is right
 
 
@@ -141,14 +142,16 @@ def checked_threshold(found: Predictions, right: Flags, precision: float) -> Thr
     return Threshold(precision, confidence, float(share), len(right), checked=True)
 
 
-def sought_for(place: int, name: str, recall: float, probabilities: Floats, evidence: str) -> Sought:
-    """`probabilities` are the label's, in the `evidence` that truly has it."""
+def sought_for(place: int, name: str, recall: float, probabilities: Floats, evidence: str, *, wary: bool) -> Sought:
+    """`probabilities` are the label's, in the `evidence` that truly has it. If `wary`, it allows for more misses."""
     if (cut_off := statistics.least_probability(probabilities, recall)) is None:
         raise TextnbError(
             f"recall {recall:g} takes at least {statistics.rows_needed(recall):,} {evidence} of {name!r}, "
             f"and there are {len(probabilities):,}; ask for less, or label more random rows"
         )
-    return Sought(place, cut_off)
+    if wary:
+        cut_off = statistics.least_probability(probabilities, 1 - (1 - recall) / _MORE_MISSES) or probabilities.min()
+    return Sought(place, float(cut_off))
 
 
 def held_out_probabilities(held_out: Calibration, name: str) -> Floats:

@@ -1,6 +1,7 @@
 """Each label's share of a corpus, from a calibrated model's probabilities alone.
 
-All of this assumes that the shares may have changed since the model was measured, but each label's documents have not.
+The estimate assumes that the shares may have changed since the model was measured, but each label's documents have not.
+Nothing short of labels can show that, so the range around it is wider where it is in doubt, and is no promise.
 """
 
 from typing import NamedTuple
@@ -59,7 +60,10 @@ def estimated_mix(classifier: BaseClassifier, found: Predictions) -> Mix:
     growth = np.maximum(shares / priors, (1 - shares) / np.maximum(1 - priors, 1e-12))
     errors = np.sqrt(_sensitivity(moved) * (1 / rows + growth / len(held_out.right)))
     biases = _DOUBTED_CORRECTION * np.abs(shares - probabilities.mean(axis=0))
-    biases += _DOUBTED_LOG_ODDS / np.sqrt(len(held_out.right)) * np.minimum(_sensitivity(probabilities), 1)
+    weakness = np.minimum(_sensitivity(probabilities), 1)
+    biases += _DOUBTED_LOG_ODDS / np.sqrt(len(held_out.right)) * weakness
+    # Where a share seems to have moved, its documents may have changed instead, which misleads a weak model most.
+    biases += weakness * np.clip(np.abs(shares - priors) - _STANDARD_ERRORS * errors, 0, weakness)
     return Mix(shares, shares / priors, errors, biases)
 
 
