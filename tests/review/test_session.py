@@ -242,6 +242,21 @@ def test_several_labels_a_document(open_review, write_data, topical, textnb_comm
     assert [output[row]["predicted"] for row in rows] == ["|".join(truth[row]) for row in rows]
 
 
+def test_a_skipped_check_counts_against_a_model_of_several_labels(open_review, write_data, topical):
+    texts, labels = topical(300, labels=["red", "blue"], signal=1)
+    write_data(texts)
+    truth = [[label] for label in labels]
+    with open_review(multi_label=True) as session:
+        answer(session, truth, 60)
+        for _ in range(10):
+            session.answer("check", session.current("check"), None)
+        answer(session, truth, 10, "check")
+        session.answer("check", session.current("check"), None)
+        summary = session.measure().wait()["summary"]
+    assert summary["checked"] == 20
+    assert summary["overall_precision"]["estimate"] < 0.7
+
+
 @pytest.mark.parametrize(("signal", "verdict"), [(0.2, "helps"), (1, "flat")])
 def test_the_curve_tells_whether_more_labels_help(open_review, write_data, topical, signal, verdict):
     texts, truth = topical(500, labels=["red", "green", "blue"], signal=signal, length=25)

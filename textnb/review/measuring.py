@@ -40,19 +40,35 @@ def curve(learner: Learner, answers: Sequence[Answer], struck: Sequence[str]) ->
 
 
 def figures_of_several(learner: Learner, classifier: BaseClassifier, answers: Sequence[Answer]) -> Json:
-    """With several labels a document, each label is a question of its own. Its share goes by the sample alone."""
-    checked = [answer for answer in answers if answer.measures]
-    predicted = predicted_names(classifier, learner.rows.documents_of([answer.cells for answer in checked]))
-    truth = [frozenset(answer.labels or ()) for answer in checked]
+    """With several labels a document, each label is a question of its own. Its share goes by the sample alone.
+
+    A row that was skipped before a later one was answered may have been hard, so the labels given to it count as wrong,
+    and the intervals allow for its having any label.
+    """
+    drawn = [answer for answer in answers if answer.chosen == Chosen.CHECK]
+    while drawn and drawn[-1].labels is None:
+        drawn.pop()
+    skipped = sum(answer.labels is None for answer in drawn)
+    predicted = predicted_names(classifier, learner.rows.documents_of([answer.cells for answer in drawn]))
+    truth = [frozenset(answer.labels or ()) for answer in drawn]
     given, true, both = (
         Counter(label for labels in sets for label in labels)
         for sets in (predicted, truth, map(frozenset.intersection, predicted, truth))
     )
+
+    def recall(name: str) -> statistics.Interval:
+        low = statistics.proportion(both[name], true[name] + skipped).low
+        return statistics.proportion(both[name], true[name])._replace(low=low)
+
+    def share(name: str) -> statistics.Interval:
+        high = statistics.proportion(true[name] + skipped, len(drawn)).high
+        return statistics.proportion(true[name], len(drawn))._replace(high=high)
+
     names = sorted({*given, *true})
     return {
-        "checked": len(checked),
+        "checked": len(drawn),
         "precision": {name: statistics.proportion(both[name], given[name])._asdict() for name in names},
-        "recall": {name: statistics.proportion(both[name], true[name])._asdict() for name in names},
-        "shares": {name: statistics.proportion(true[name], len(checked))._asdict() for name in names},
+        "recall": {name: recall(name)._asdict() for name in names},
+        "shares": {name: share(name)._asdict() for name in names},
         "overall_precision": statistics.proportion(both.total(), given.total())._asdict(),
     }
