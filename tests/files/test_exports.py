@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import textnb
 from textnb.errors import TextnbError
 from textnb.files.corpus import read
 from textnb.files.hints import Hints
@@ -135,7 +136,7 @@ def test_tables_in_a_json_object_are_named_by_key(save):
     assert read([f"{path}#train", f"{path}#test"]) == (["a wet day", "so dry"], ["rain", "sun"])
 
 
-def test_arff(save, caplog):
+def test_arff(save):
     header = (
         "% a note\n@RELATION 'a b'\n@attribute 'the text' STRING\n@attribute n real\n@attribute c {x,\n 'y z'}\n@data\n"
     )
@@ -143,7 +144,8 @@ def test_arff(save, caplog):
     path = save("a", header + rows)
     assert read(path, text="the text", label="c") == (['it\'s 5%, "so"\n', "?", "left out"], ["y z", "x", "x"])
     assert read(path, text="n", label="c")[0] == ["1.5", "", "0"]
-    assert "weights are not used: 1 (line 10)" in caplog.text
+    weighted = textnb.train(textnb.Corpus(path, text="the text", label="c"), model="multinomial")
+    assert weighted.summary()["labels"] == {"x": 3, "y z": 1}
     for row, problem in ("two words,1,x", "4 values"), ("'open,1,x", "not closed"), ("{3 x}", "sparse"):
         with pytest.raises(TextnbError, match=f"line 8: .*{problem}"):
             read(save("b.arff", header + row))

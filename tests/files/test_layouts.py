@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import sys
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -179,3 +180,31 @@ def test_json_is_valid_on_any_standard_output(monkeypatch):
     say_json(["café 😀"])
     out.flush()
     assert json.loads(out.buffer.getvalue()) == ["café 😀"]
+
+
+def test_a_merged_cell_of_an_open_document_belongs_to_each_row(tmp_path):
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    covered, merged = "<table:covered-table-cell/>", 'table:number-rows-spanned="2"'
+    rows = [cell("text") + cell("label"), cell("win cash") + cell("spam", merged), cell("a prize") + covered]
+    rows.append(cell("team lunch") + cell("ham"))
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    kinds = " ".join(
+        f'xmlns:{it}="urn:oasis:names:tc:opendocument:xmlns:{it}:1.0"' for it in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f'<office:document-content {kinds}><office:body><office:spreadsheet><table:table table:name="A">{body}'
+            "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read(tmp_path / "book.ods") == (["win cash", "a prize", "team lunch"], ["spam", "spam", "ham"])
+
+
+@pytest.mark.parametrize("text", ["Price: 5€ only", "© 2020 Acme®", "we paid £3 for it"])
+def test_a_few_western_characters_do_not_pass_for_a_rare_encoding(tmp_path, text):
+    (tmp_path / "a.csv").write_bytes(f"label,text\nham,{text}\nspam,win cash now\n".encode("cp1252"))
+    assert read(tmp_path / "a.csv")[0][0] == text

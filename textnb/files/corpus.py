@@ -5,6 +5,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -17,6 +18,7 @@ from textnb.files.atomic import StrPath
 from textnb.files.batch import Batch
 from textnb.files.column_names import listed
 from textnb.files.columns import Columns
+from textnb.files.documents import kinds
 from textnb.files.formats.detect import READERS
 from textnb.files.formats.separators import checked_quote, checked_separator
 from textnb.files.held import Held
@@ -27,9 +29,11 @@ from textnb.files.labels import LabelNames
 from textnb.files.reading import Reading
 from textnb.files.source import Source, can_reopen
 from textnb.labels import plain_name
-from textnb.support.threads import cached
+from textnb.support.threads import cached, in_order
 
 log = logging.getLogger(__name__)
+
+_DOCUMENTS_AHEAD = 32
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -188,12 +192,10 @@ class Corpus:
         again = self._current is not None
         if again and not self.can_repeat:
             raise TextnbError("this reads its input twice, which a pipe does not allow; save it as a file first")
-        (start, reading), hints, self.rows_read = self._first, self.hints, 0
+        (start, first), hints, self.rows_read = self._first, self.hints, 0
         given = 0
-        for number, each in enumerate(self.inputs[start:], start):
-            if again or number > start:
-                so_far = hints._replace(labels=tuple(self._label_names))
-                reading = self._open(each, so_far if number > start else self._hints)
+        first = self._open(self.inputs[start], self._hints) if again else first
+        for number, reading in enumerate(chain([first], self._opened(self.inputs[start + 1 :], hints)), start):
             self._current = number, reading.source
             for batch in self._batches(reading, hints.text):
                 if not given:
@@ -205,6 +207,14 @@ class Corpus:
             problem = "no row has both a text and a label" if self.rows_read else "there are no rows"
             raise TextnbError(f"{', '.join(each.name for each in self.inputs[:3])}: {problem}")
         self._check_for_joined_labels(warn=not again)
+
+    def _opened(self, inputs: Sequence[Input], hints: Hints) -> Iterator[Reading]:
+        """In turn, as each is read by the labels so far. But to open a document is to parse it, so those go ahead."""
+        for are_documents, run in groupby(inputs, _is_document):
+            if are_documents:
+                yield from in_order(lambda each: self._open(each, hints), run, most_waiting=_DOCUMENTS_AHEAD)
+            else:
+                yield from (self._open(each, hints._replace(labels=tuple(self._label_names))) for each in run)
 
     def _check_for_joined_labels(self, *, warn: bool) -> None:
         if self._multi_label is False:
@@ -223,13 +233,15 @@ class Corpus:
         """Yield the documents as `Examples`, a batch at a time, with their labels and where those came from."""
         for batch in self:
             if not batch.columns.picking:
-                yield Examples(batch.documents, batch.labels, None, batch.columns.origin, self.provenance)
+                yield Examples(
+                    batch.documents, batch.labels, batch.records.weights, batch.columns.origin, self.provenance
+                )
                 continue
             origins = batch.origins()
             for origin in Origin:
                 if (marks := origins == origin).any():
                     part = batch.only(marks)
-                    yield Examples(part.documents, part.labels, None, origin, self.provenance)
+                    yield Examples(part.documents, part.labels, part.records.weights, origin, self.provenance)
 
     def whole(self) -> tuple[pa.ChunkedArray | pa.Table, pa.ChunkedArray]:
         """All the documents (a chunked array, or a table of fields) and all the labels, in memory."""
@@ -312,6 +324,10 @@ class Corpus:
     def _scratch_folder(self) -> Path:
         self._scratch.append(tempfile.TemporaryDirectory(prefix="textnb-"))
         return Path(self._scratch[-1].name)
+
+
+def _is_document(given: Input) -> bool:
+    return given.path.name.lower().endswith(kinds.SUFFIXES) and given.path.is_file()
 
 
 def _has_no_rows(source: Source) -> str:

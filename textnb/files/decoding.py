@@ -2,9 +2,12 @@
 
 import codecs
 import re
+from typing import Any
 
 from textnb.errors import TextnbError
 
+_ASCII = bytes(range(128))
+_BYTES_FOR_RARE_ENCODINGS = 8
 _AFFECTED_WORD = re.compile(r"\w{0,12}[^\0-\x7f]\w{0,12}")
 
 
@@ -12,8 +15,12 @@ def guess_encoding(data: bytes) -> str | None:
     """chardet's answer, which is None for bytes that are not text."""
     import chardet  # slow to load
 
+    # A few characters cannot show a rare encoding, such as those of DOS, but would often pass for one.
+    is_scant = len(data.translate(None, _ASCII)) < _BYTES_FOR_RARE_ENCODINGS
+    era = chardet.EncodingEra.MODERN_WEB if is_scant else chardet.EncodingEra.ALL
     # Latin-9 would win over Windows-1252, and has control codes where that has quotes and dashes.
-    return chardet.detect(data, prefer_superset=True, compat_names=False, exclude_encodings=["iso8859-15"])["encoding"]
+    options: dict[str, Any] = {"prefer_superset": True, "compat_names": False, "exclude_encodings": ["iso8859-15"]}
+    return chardet.detect(data, encoding_era=era, **options)["encoding"]
 
 
 def encoding_of(data: bytes) -> str | None:

@@ -70,7 +70,10 @@ def _label_studio(rows: pa.RecordBatch, key: str) -> Export | None:
     controls = list(dict.fromkeys(control for annotation in annotations for control, _ in _answers(annotation)))
 
     def agreed(control: str | None, rows: pa.RecordBatch) -> pa.Array:
-        return column_of([_agreed(_records(task), control) for task in values_of(column_or_nulls(rows, key))])
+        answers = [_agreed(_records(task), control) for task in values_of(column_or_nulls(rows, key))]
+        places = {answer: place for place, answer in enumerate(dict.fromkeys(answers))}  # each is written only once
+        distinct = column_of([None if answer is None else sorted(answer) for answer in places])
+        return distinct.take(from_numpy(np.array([places[answer] for answer in answers], np.int32)))
 
     derived = {control: partial(agreed, control) for control in controls} or {key: partial(agreed, None)}
     return Export("Label Studio", [*data, *derived], derived, list(derived), has_lists=True)
@@ -84,16 +87,17 @@ def _answers(annotation: dict[str, Any]) -> Iterator[tuple[str, tuple[str, ...]]
             yield str(result.get("from_name")), chosen
 
 
-def _agreed(annotations: list[dict[str, Any]], control: str | None) -> list[str] | None:
+def _agreed(annotations: list[dict[str, Any]], control: str | None) -> frozenset[str] | None:
     """The ground truth, or else the commonest answer. A tie is no answer."""
     done = [each for each in annotations if not (each.get("was_cancelled") or each.get("skipped"))]
-    votes = Counter(
+    answers = [
         frozenset(label for name, chosen in _answers(each) if control in (name, None) for label in chosen)
         for each in [each for each in done if each.get("ground_truth")] or done
-    ).most_common(2)
+    ]
+    votes = [(answers[0], 1)] if len(answers) == 1 else Counter(answers).most_common(2)
     if not votes or (len(votes) == 2 and votes[0][1] == votes[1][1]):
         return None
-    return sorted(votes[0][0])
+    return votes[0][0]
 
 
 def _prodigy(first: pa.RecordBatch, name: str, known_labels: Collection[str]) -> Export:

@@ -65,6 +65,7 @@ class Records(NamedTuple):
     place: Callable[[int], str]  # where a row stands in its input; may be slow
     json_lines: pa.Array | None = None  # each row as it was written, if it was JSON
     fields: tuple[str, ...] = ()  # the text columns, if the format fixes them
+    weights: NDArray[np.float64] | None = None  # of the rows, if the format has any
 
     @classmethod
     def of(cls, columns: Mapping[str, Iterable[str]], places: Sequence[str]) -> "Records":
@@ -73,11 +74,13 @@ class Records(NamedTuple):
     def take(self, kept: NDArray[np.intp]) -> "Records":
         places = from_numpy(kept)
         json_lines = self.json_lines and self.json_lines.take(places)
-        return Records(self.rows.take(places), lambda row: self.place(int(kept[row])), json_lines, self.fields)
+        weights = None if self.weights is None else self.weights[kept]
+        return Records(self.rows.take(places), lambda row: self.place(int(kept[row])), json_lines, self.fields, weights)
 
     def slice(self, start: int, length: int) -> "Records":
         json_lines = self.json_lines and self.json_lines.slice(start, length)
-        return Records(self.rows.slice(start, length), lambda row: self.place(start + row), json_lines, self.fields)
+        rows, weights = self.rows.slice(start, length), None if self.weights is None else self.weights[start:][:length]
+        return Records(rows, lambda row: self.place(start + row), json_lines, self.fields, weights)
 
 
 def batch_bytes(width: int) -> int:

@@ -153,7 +153,8 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     numbers = kinds <= {int, float} and all(abs(value) <= 2**53 for value in values if type(value) is int)
     if numbers or kinds == {bool}:
         return from_numpy(np.array([value or min(kinds, key=str)() for value in values]), present)
-    return strings(map(cell_text, values)).take(from_numpy(np.arange(len(values)), present))
+    texts = [value or "" for value in values] if kinds == {str} else map(cell_text, values)
+    return strings(texts).take(from_numpy(np.arange(len(values)), present))
 
 
 def one_batch(table: pa.Table) -> pa.RecordBatch:

@@ -9,6 +9,7 @@ from textnb.files.documents import limits
 from textnb.files.documents.extract import Extract
 from textnb.files.documents.parsing import parse
 from textnb.support.processes import Ended, ProcessPool
+from textnb.support.threads import thread_count
 
 Parsers = ProcessPool[Path | bytes, Extract]
 
@@ -20,7 +21,7 @@ def parsers(count: int) -> Parsers:
 @functools.cache
 def lasting_parser() -> Parsers:
     """For documents that are named one by one, as a process takes far longer to start than to read one."""
-    return parsers(1)
+    return parsers(thread_count())
 
 
 if hasattr(os, "register_at_fork"):

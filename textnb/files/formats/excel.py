@@ -41,8 +41,9 @@ def read(source: Source) -> Iterator[Records]:
     source.is_from_excel = True
     if not (tables := _chosen(_sheets(source), source)):
         return
+    by_name = [dict(zip(table.names, zip(*table.rows, strict=True), strict=False)) for table in tables]
     columns = [
-        column_of([_value(cell) for table in tables for cell in _cells(table, name)]) for name in tables[0].names
+        column_of([_value(cell) for cells in by_name for cell in cells.get(name, ())]) for name in tables[0].names
     ]
     rows = pa.RecordBatch.from_arrays(columns, schema=schema_of(tables[0].header, [column.type for column in columns]))
     places = [(table.sheet, number) for table in tables for number in table.numbers]
@@ -68,11 +69,6 @@ def _table(name: str, sheet: workbook.Sheet, book: Source) -> _Table:
     source.irregularities.add("empty rows skipped", len(span) - header.first_data_row - len(numbers), gaps)
     names = schema_of(list(map(plain_name, header.cells)), [pa.string()] * len(empty)).names
     return _Table(name, header.cells, names, numbers, [sheet.get(number, empty) for number in numbers], source)
-
-
-def _cells(table: _Table, name: str) -> list[object]:
-    place = table.names.index(name)
-    return [row[place] for row in table.rows]
 
 
 def _sheets(source: Source) -> dict[str, workbook.Sheet]:
