@@ -13,22 +13,39 @@ if TYPE_CHECKING:
 FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "excel", "arff", "spacy", "fasttext", "lines", "documents", "mail")
 
 _PARAMETERS = (
-    click.option("--text", multiple=True, metavar="COLUMN", help="A text column, by name or number. Repeatable."),
-    click.option("--label", metavar="COLUMN", help="The label column, by name or number."),
-    click.option("--encoding", metavar="NAME", help="Such as gb18030, big5 or cp1252. Found if not given."),
+    click.option(
+        "--text",
+        multiple=True,
+        metavar="COLUMN",
+        help="The column that holds the text, by name or by number from 1. Repeat it for several columns.",
+    ),
+    click.option("--label", metavar="COLUMN", help="The column that holds the labels, by name or by number from 1."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="The encoding of the files, such as gb18030, big5 or cp1252. By default it is guessed.",
+    ),
     click.option(
         "--format",
         metavar="NAME",
         type=click.Choice(FORMATS, case_sensitive=False),
-        help=f"One of {', '.join(FORMATS)}. Found if not given.",
+        help=f"The format of the files: {', '.join(FORMATS)}. By default it is detected.",
     ),
-    click.option("--header/--no-header", default=None, help="Whether a row names the columns. Found if not given."),
-    click.option("--separator", metavar="TEXT", help="What stands between cells, if not a comma, semicolon, tab or |."),
-    click.option("--quote", metavar="SIGN", help='The sign around cells, if not ", or none.'),
+    click.option(
+        "--header/--no-header", default=None, help="Say whether a row names the columns. By default that is detected."
+    ),
+    click.option(
+        "--separator", metavar="TEXT", help="What stands between cells. A comma, semicolon, tab or | is detected."
+    ),
+    click.option(
+        "--quote",
+        metavar="SIGN",
+        help='The sign that quotes a cell, if it is not ". Give none if quotes are plain text.',
+    ),
     click.option(
         "--multi-label/--no-multi-label",
         default=None,
-        help="Whether a document may have several labels, such as a|b or columns of flags. Found if they are lists.",
+        help="Say whether a document may have several labels, as in a|b or columns of 0 and 1. Lists are detected.",
     ),
 )
 

@@ -7,6 +7,7 @@ import io
 import logging
 import os
 import pkgutil
+import signal
 import sys
 from typing import Any, NoReturn
 
@@ -88,7 +89,27 @@ def run(arguments: list[str] | None = None) -> int:
     return status or 0
 
 
+def _clean_up_when_killed() -> None:
+    """Temporary files hold the user's texts. They go as Python exits, and the process then dies of the signal."""
+    received: list[int] = []
+
+    def leave(number: int, frame: object) -> NoReturn:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
+        received.append(number)
+        sys.exit(128 + number)
+
+    def die() -> None:
+        if received:
+            signal.raise_signal(received[0])
+
+    atexit.register(die)
+    for name in "SIGTERM", "SIGHUP":
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, leave)
+
+
 def main() -> NoReturn:
+    _clean_up_when_killed()
     # Imports make many objects and little garbage. Searching them, then and at exit, is a fifth of a short run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

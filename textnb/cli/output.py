@@ -11,7 +11,7 @@ import click
 from textnb.support.strict_json import strict_json
 from textnb.support.terminal import UNPRINTABLE, aligned, printable
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
 def say(line: str = "") -> None:

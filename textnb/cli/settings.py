@@ -61,7 +61,12 @@ model_options = _together(
         metavar="NAME",
         help=f"For text: {', '.join(TEXT_MODELS)}. For tables: {', '.join(TABLE_MODELS)}. The first is the default.",
     ),
-    click.option("--alpha", type=float, metavar="A", help="Added to every count of a named model. The default is 1."),
+    click.option(
+        "--alpha",
+        type=float,
+        metavar="A",
+        help="Smooth by adding this to every count. The default is 1. It is not for auto or hybrid.",
+    ),
 )
 
 table_options = _together(
@@ -71,17 +76,26 @@ table_options = _together(
         multiple=True,
         callback=_types,
         metavar="COLUMN=TYPE",
-        help=f"A table column's type: {', '.join(TYPES)}. Found if not given. Repeatable.",
+        help=f"Set the type of a table's column: {', '.join(TYPES)}. Repeat it for several columns.",
     ),
     click.option(
         "--values",
         multiple=True,
         callback=_values,
         metavar="COLUMN=A,B",
-        help="Values that a column can have, even if no row does. Repeatable.",
+        help="Declare values that a column can have, even if no row has them. Repeat it for several columns.",
     ),
-    click.option("--bins", type=int, metavar="N", help="For numbers in aode and tan. The default is 5."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the numbers leave it open."),
+    click.option(
+        "--bins",
+        type=int,
+        metavar="N",
+        help="Cut each column of numbers into at most N ranges, for aode and tan. The default is 5.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        help="The decimal mark, for numbers such as 1,234 that can be read in two ways.",
+    ),
 )
 
 token_options = _together(
@@ -90,39 +104,64 @@ token_options = _together(
         "--user-words",
         type=click.Path(),
         metavar="FILE",
-        help="Words to keep whole, in the format of jieba's dictionaries.",
+        help="A file of words to keep whole, one a line, in the format of jieba's dictionaries.",
     ),
     click.option(
-        "--stop-words", type=click.Path(), metavar="FILE", help="Words to drop, one a line; or 'english' or 'chinese'."
+        "--stop-words",
+        type=click.Path(),
+        metavar="FILE",
+        help="A file of words to ignore, one a line. Give english or chinese for a built-in list.",
     ),
-    click.option("--token-pattern", metavar="REGEX", help="Take the matches of this as the tokens."),
+    click.option("--token-pattern", metavar="REGEX", help="Take the matches of this regular expression as the words."),
 )
 
 feature_options = _together(
     click.option("--ngrams", type=int, metavar="N", help="Also count runs of up to N words."),
-    click.option("--pieces", is_flag=True, help="Also count pieces of words."),
-    click.option("--min-count", type=int, metavar="N", help="Drop features that occur fewer times."),
-    click.option("--max-features", type=int, metavar="N", help="Keep only the most frequent features."),
+    click.option(
+        "--pieces", is_flag=True, help="Also count pieces of words, which helps with misspellings and word endings."
+    ),
+    click.option(
+        "--min-count", type=int, metavar="N", help="Ignore words and other features that occur fewer than N times."
+    ),
+    click.option(
+        "--max-features", type=int, metavar="N", help="Keep only the N most frequent words and other features."
+    ),
 )
 
 priors_option = click.option(
-    "--priors", metavar="SHARES", callback=_priors, help="'uniform', or as in spam=0.2,ham=0.8. Learnt if not given."
+    "--priors",
+    metavar="SHARES",
+    callback=_priors,
+    help="How common each label is, as in spam=0.2,ham=0.8, or uniform. By default it is learnt.",
 )
 
 scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers can read the same files."
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on the Dask cluster at this address. Its workers must see the same files.",
 )
 
 output_options = _together(
     click.option(
         "-o", "--output", required=True, type=click.Path(dir_okay=False), metavar="MODEL", help="The file to write."
     ),
-    click.option("--force", is_flag=True, help="Replace a file that is not a model, or a model that has learnt more."),
+    click.option(
+        "--force",
+        is_flag=True,
+        help="Replace the file even if it is not a model, or is a model that has learnt more since its training.",
+    ),
 )
 
 report_options = _together(
-    click.option("--report", type=click.Path(dir_okay=False), metavar="FILE.html", help="Also write a page of charts."),
     click.option(
-        "--samples/--no-samples", default=None, help="Show documents on that page. Mail is left out unless asked for."
+        "--report",
+        type=click.Path(dir_okay=False),
+        metavar="FILE.html",
+        help="Also write an HTML page of charts to this file.",
+    ),
+    click.option(
+        "--samples/--no-samples",
+        default=None,
+        help="Say whether the report quotes documents. By default it does, unless they are mail.",
     ),
 )

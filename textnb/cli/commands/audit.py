@@ -14,9 +14,18 @@ if TYPE_CHECKING:
 @click.command("audit", short_help="List rows that are probably mislabelled.")
 @data_arguments
 @click.option(
-    "--test", multiple=True, type=click.Path(), metavar="DATA", help="List the documents that are in this test set too."
+    "--test",
+    multiple=True,
+    type=click.Path(),
+    metavar="DATA",
+    help="Also list the documents that occur in this test set as well.",
 )
-@click.option("--top", type=click.IntRange(0), metavar="N", help="List N of each finding: 20, or with --json all.")
+@click.option(
+    "--top",
+    type=click.IntRange(0),
+    metavar="N",
+    help="List at most N findings of each kind. The default is 20, or all with --json.",
+)
 @token_options
 @json_option
 def command(data: Data, test: tuple[str, ...], top: int | None, as_json: bool, **options: Any) -> None:

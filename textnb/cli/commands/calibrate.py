@@ -6,13 +6,14 @@ from textnb.cli.progress import progress
 from textnb.cli.settings import model_argument
 
 
-@click.command("calibrate", short_help="Fit the blend and the precision thresholds again.")
+@click.command("calibrate", short_help="Tune a model to labelled documents, without learning them.")
 @model_argument
 @data_arguments
 def command(model: str, data: Data) -> None:
-    """Fit the blend of an auto or hybrid model again, after it has learnt much or the texts have drifted.
+    """Tune an auto or hybrid model to labelled documents, without learning them.
 
-    The documents are not learnt. Those that the model has learnt already are fine: each is judged without itself.
+    Use it when your texts have changed, or when `label --precision` asks for it. Give at least 100 documents, drawn at
+    random. They may be ones that the model has learnt, unless it is a hybrid or was trained with --unlabelled.
 
     \b
     textnb calibrate spam.textnb january.csv february.csv

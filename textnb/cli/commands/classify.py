@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 @click.command("classify", short_help="Give the label of each text.")
 @model_argument
 @click.argument("texts", metavar="[TEXT...]", nargs=-1)
-@click.option("--encoding", default="utf-8", metavar="NAME", help="That of standard input. The default is utf-8.")
+@click.option(
+    "--encoding", default="utf-8", metavar="NAME", help="The encoding of standard input. The default is utf-8."
+)
 @json_option
 def command(model: str, texts: tuple[str, ...], encoding: str, as_json: bool) -> None:
     """Give the label and its probability for each text, or for each line of standard input.

@@ -34,11 +34,25 @@ METRICS = ("accuracy", "balanced-accuracy", "micro-f1", "macro-f1", "log-loss", 
     multiple=True,
     type=click.Choice(TEXT_MODELS + TABLE_MODELS, case_sensitive=False),
     metavar="NAME",
-    help="Try only this model. Repeatable. The default is all that suit the data, but hybrid.",
+    help="Try only this model; repeat it for several. By default all that suit the data are tried, except hybrid.",
 )
-@click.option("--alpha", "alphas", multiple=True, type=float, metavar="A", help="Try only this smoothing. Repeatable.")
-@click.option("--metric", type=click.Choice(METRICS, case_sensitive=False), help="Rank by this, not by accuracy.")
-@click.option("--all", "everything", is_flag=True, help="Give every candidate, measure and disagreement.")
+@click.option(
+    "--alpha",
+    "alphas",
+    multiple=True,
+    type=float,
+    metavar="A",
+    help="Try only this amount of smoothing. Repeat it for several.",
+)
+@click.option(
+    "--metric", type=click.Choice(METRICS, case_sensitive=False), help="Rank by this measure in place of accuracy."
+)
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Show every model that was tried, every measure, and more documents that they disagree on.",
+)
 @feature_options
 @priors_option
 @token_options

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 @click.command("explain", short_help="Show what each word adds to a decision.")
 @click.argument("source", metavar="MODEL", type=click.Path(dir_okay=False))
 @click.argument("text", nargs=-1, required=True)
-@click.option("--steps", is_flag=True, help="Work through Bayes' rule, with the counts.")
+@click.option("--steps", is_flag=True, help="Work through Bayes' rule step by step, with the counts.")
 @click.option("--for", "label", metavar="LABEL", help="The label to explain. The default is the best.")
 @click.option("--against", metavar="LABEL", help="The label to weigh it against. The default is the next best.")
-@click.option("--top", default=20, type=click.IntRange(1), metavar="N", help="List N words, and sum the rest.")
+@click.option(
+    "--top", default=20, type=click.IntRange(1), metavar="N", help="List the N strongest words, and add up the rest."
+)
 @json_option
 @model_options
 @table_options

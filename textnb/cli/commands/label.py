@@ -42,45 +42,64 @@ def _recall(context: click.Context, option: click.Parameter, typed: tuple[str, .
 @click.option(
     "--to",
     type=click.Choice(["csv", "tsv", "jsonl", "parquet", "xlsx"], case_sensitive=False),
-    help="The output's format, if its name does not tell.",
+    help="The format of the output, if its name does not show it.",
 )
-@click.option("--probabilities", is_flag=True, help="Add the probability of every label.")
-@click.option("--words", is_flag=True, help="Add the words that decided.")
-@click.option("--min-confidence", type=click.FloatRange(0, 1), default=0.0, metavar="P", help="Below it is unsure.")
-@click.option("--precision", type=float, metavar="P", help="Mark rows unsure so that this share of the rest is right.")
+@click.option("--probabilities", is_flag=True, help="Add a column for the probability of each label.")
+@click.option("--words", is_flag=True, help="Add a column with the words that spoke most for the label.")
+@click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="P",
+    help="Mark a row as unsure if its confidence is below P.",
+)
+@click.option(
+    "--precision",
+    type=float,
+    metavar="P",
+    help="Mark enough rows as unsure that a share P of the rest, such as 0.95, is right.",
+)
 @click.option(
     "--recall",
     multiple=True,
     callback=_recall,
     metavar="LABEL=R",
-    help="Give LABEL to enough rows to find this share of it.",
+    help="Give LABEL to enough rows to find a share R of those that truly have it, as in fraud=0.9.",
 )
 @click.option(
     "--checked",
     multiple=True,
     type=click.Path(),
     metavar="SHEET",
-    help="Labelled rows from `textnb sample`, to set thresholds and measure by. Repeatable.",
+    help="A sheet from `textnb sample` that you filled in. It sets the thresholds and measures the result.",
 )
 @click.option(
     "--known",
     multiple=True,
     type=click.Path(),
     metavar="DATA",
-    help="Labelled rows, which keep their labels. Repeatable.",
+    help="Rows that a person has labelled, which keep those labels. Repeat it for several files.",
 )
-@click.option("--priors", type=click.Choice(["corpus"]), help="Predict with the labels' estimated shares in DATA.")
+@click.option(
+    "--priors",
+    type=click.Choice(["corpus"]),
+    help="Estimate how common each label is in DATA, and use that in predicting.",
+)
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Add the K likeliest labels of each row.")
 @click.option(
     "--review",
     type=click.Path(),
     metavar="FILE",
-    help="Also write the rows most worth checking, with a blank label column.",
+    help="Also write a sheet of the rows that would teach the model most, for you to label.",
 )
-@click.option("--review-rows", type=int, metavar="N", help="How many. The default is 300.")
+@click.option("--review-rows", type=int, metavar="N", help="How many rows the sheet gets. The default is 300.")
 @scheduler_option
 @click.option("--prefix", default="", help="Put this before the names of the new columns.")
-@click.option("--verbatim", is_flag=True, help="In CSV and TSV, do not guard cells that look like formulas.")
+@click.option(
+    "--verbatim",
+    is_flag=True,
+    help="In CSV and TSV, do not put a ' before cells that a spreadsheet would run as formulas.",
+)
 @click.option("--force", is_flag=True, help="Replace OUT if it exists.")
 @json_option
 def command(
@@ -119,10 +138,12 @@ def command(
         if as_json:
             say_json(summary.to_json())
         else:
-            _say_summary(summary, can_check=not classifier.multi_label)
+            can_learn = not summary.for_review or not classifier.summary()["machine_taught"]
+            _say_summary(summary, can_check=not classifier.multi_label, can_learn=can_learn)
 
 
-def _say_summary(summary: "Summary", *, can_check: bool) -> None:
+def _say_summary(summary: "Summary", *, can_check: bool, can_learn: bool) -> None:
+    """A model that has learnt its own guesses cannot usefully learn a sheet, as they would outweigh it."""
     _say_labels(summary)
     say(f"rows labelled: {summary.rows:,}, of which unsure: {summary.unsure:,}")
     if summary.by_person:
@@ -131,11 +152,13 @@ def _say_summary(summary: "Summary", *, can_check: bool) -> None:
         say(f"precision of the accepted rows: {_percent(summary.overall_precision)}")
         say(f"estimates and 95% intervals are from {summary.checked:,} checked rows")
     elif summary.shares:
-        say("estimates and 95% intervals assume that each label's documents are like those that the model learnt")
+        say("estimates and ranges assume that each label's documents are like those that the model learnt")
+        say("for 95% intervals that hold whatever has changed, give --checked a `textnb sample`")
     elif summary.rows > summary.by_person and can_check:
         say("these are counts of predictions, not the labels' shares; for shares, give --checked a `textnb sample`")
     if summary.for_review:
-        say(f"rows for review: {summary.for_review:,}; fill in their labels, and give the sheet to `textnb learn`")
+        step = "give the sheet to `textnb learn`" if can_learn else "train again with the sheet and the same files"
+        say(f"rows for review: {summary.for_review:,}; fill in their labels, and {step}")
     if summary.guarded_cells:
         say(
             f"cells guarded with a leading ' so that a spreadsheet does not run them as formulas: "

@@ -8,9 +8,10 @@ from textnb.cli.settings import output_options
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=click.Path(dir_okay=False))
 @output_options
 def command(models: tuple[str, ...], output: str, force: bool) -> None:
-    """Join models into the one that training on all their documents would give.
+    """Join models that were trained with the same settings into one.
 
-    The counts are exact. An auto model fits its blend again if they have changed much.
+    The counts are exactly those of training on all their documents. An auto model may then be a little less accurate
+    than one trained on them at once; `textnb calibrate` makes up for that.
 
     \b
     textnb merge january.textnb february.textnb -o winter.textnb

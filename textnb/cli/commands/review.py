@@ -18,9 +18,19 @@ from textnb.cli.progress import progress
     metavar="ANSWERS",
     help="A .csv, .tsv or .jsonl file for your answers. If it exists, the review goes on from there.",
 )
-@click.option("--model", type=click.Path(dir_okay=False), metavar="MODEL", help="Start from this. It is not changed.")
-@click.option("--label-names", default="", metavar="A,B,C", help="Labels to offer. More can be added on the page.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, any free one.")
+@click.option(
+    "--model", type=click.Path(dir_okay=False), metavar="MODEL", help="Start from this model. Its file is not changed."
+)
+@click.option(
+    "--label-names", default="", metavar="A,B,C", help="The labels to offer at first. You can add more on the page."
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to serve the page on. By default any free one is taken.",
+)
 def command(data: Data, output: str, model: str | None, label_names: str, port: int) -> None:
     """Label documents in a browser while the model learns.
 

@@ -13,12 +13,20 @@ from textnb.cli.settings import given
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False), metavar="SHEET", help="The file to write."
 )
-@click.option("--rows", type=int, metavar="N", help="How many. The default is 300.")
+@click.option("--rows", type=int, metavar="N", help="How many rows the sheet gets. The default is 300.")
 @click.option(
-    "--known", multiple=True, type=click.Path(), metavar="DATA", help="Leave out these labelled texts. Repeatable."
+    "--known",
+    multiple=True,
+    type=click.Path(),
+    metavar="DATA",
+    help="Do not draw the texts in this file, which have labels already. Repeat it for several files.",
 )
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Draw the same rows each time.")
-@click.option("--verbatim", is_flag=True, help="In CSV and TSV, do not guard cells that look like formulas.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="Draw the same rows whenever this number is given.")
+@click.option(
+    "--verbatim",
+    is_flag=True,
+    help="In CSV and TSV, do not put a ' before cells that a spreadsheet would run as formulas.",
+)
 @click.option("--force", is_flag=True, help="Replace SHEET if it exists and has no answers.")
 def command(data: Data, output: str, **options: Any) -> None:
     """Draw random rows for a person to label.

@@ -34,11 +34,23 @@ from textnb.errors import TextnbError
     multiple=True,
     type=click.Path(),
     metavar="DATA",
-    help="Learn from these documents too, if that helps.",
+    help="Also learn from these documents, which have no labels. They are used only if they help.",
 )
-@click.option("--teacher", is_flag=True, help="Let a pretrained sentence encoder label them. It is downloaded once.")
-@click.option("--encoder", metavar="NAME", help="Another teacher: a model on huggingface.co, or a folder.")
-@click.option("--label-names", metavar="A,B,C", help="With no DATA, let the teacher start from these names alone.")
+@click.option(
+    "--teacher",
+    is_flag=True,
+    help="Let a pretrained language model guess the labels of the unlabelled documents. It is downloaded once.",
+)
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help="Use this sentence encoder as the teacher: its name on huggingface.co, or a folder.",
+)
+@click.option(
+    "--label-names",
+    metavar="A,B,C",
+    help="If you have no labelled DATA, let the teacher start from the names of the labels.",
+)
 @scheduler_option
 def command(
     data: Data,
