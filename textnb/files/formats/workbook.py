@@ -36,7 +36,8 @@ def _sheets(wanted: str) -> dict[str, Sheet]:
             sheet = book.get_sheet_by_name(name, load_merged_cells=True)
             merged = [(first, last, column) for (first, column), (last, _) in sheet.merged_cell_ranges]
         except calamine.MergedCellsNotSupported:
-            sheet, merged = book.get_sheet_by_name(name), _merged_in_open_document(content).get(name, [])
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            merged = _merged_in_open_document(content).get(name, [])
         top, left = sheet.start or (0, 0)
         rows: Any = enumerate(sheet.to_python(preserve_errors=True), top + 1)
         filled = {
