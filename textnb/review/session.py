@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,22 +13,19 @@ from textnb.classifier.loading import load
 from textnb.errors import TextnbError
 from textnb.files.atomic import StrPath
 from textnb.files.corpus import Corpus, Paths, as_corpus
-from textnb.labels import spelling_key
 from textnb.review import measuring
 from textnb.review.answers import Answer, AnswerFile, Chosen
-from textnb.review.cards import Json, card, predicted_names
+from textnb.review.cards import Json, card
 from textnb.review.finishing import Finisher, Outputs
 from textnb.review.jobs import Job, problem_of
-from textnb.review.learner import CHARACTERS_JUDGED, Learner
-from textnb.review.names import checked_label, checked_word
+from textnb.review.label_list import LabelList
+from textnb.review.learner import Learner
+from textnb.review.names import checked_word
+from textnb.review.questions import Questions, View
 from textnb.review.rows import Rows
-from textnb.support.arrays import Flags
+from textnb.review.words import Words
 
-View = Literal["label", "check", "mend"]
-
-_EXPLORE_EVERY = 5
 _MOST_FOUND = 200
-_TELLING_WORDS = 14
 _CHARACTERS_AT_ONCE = 50_000
 
 
@@ -67,21 +64,20 @@ class Session:
         self._file = AnswerFile(answers, corpus, self._rows, multi_label=multi_label)
         self._learner = Learner(self._rows, start, self._file.notes.multi_label)
         self._finisher = Finisher(corpus, self._file, self._rows.text_columns, Path(model) if model else None, options)
+        self._labels = LabelList(self._file, start.labels.names if start else ())
         try:
             self._learner.check_start()
-            self._take_up(label_names)
+            self._labels.take_up(label_names)
         except BaseException:
             self._file.close()
             raise
         self._lock, self._learning = threading.RLock(), threading.Lock()
-        self._chance, self._pool_chance = np.random.default_rng(seed).spawn(2)
-        self._asked: dict[View, list[tuple[int, str]]] = {"label": [], "check": []}  # the last is on the screen
+        chance, self._pool_chance = np.random.default_rng(seed).spawn(2)
+        self._questions, self._words = Questions(self._rows, self._file, chance), Words(self._rows, self._file)
         self._history: dict[View, list[tuple[int, Answer | None]]] = {"label": [], "check": [], "mend": []}
         for row, answer in self._file.answers.items():
             if row >= 0:
                 self._history["check" if answer.chosen == Chosen.CHECK else "label"].append((row, None))
-        self._picks: list[int] = []
-        self._query, self._found = "", list[int]()
         self._doubted: list[int] = []
         self._suggestions: dict[int, str] = {}
         self._audit_note = ""
@@ -113,6 +109,7 @@ class Session:
     def state(self) -> Json:
         answers = list(self._file.answers.values())
         of_rows = [answer for answer in answers if answer.chosen != Chosen.WORD]
+        query, found = self._questions.query, self._questions.found
         sizes = Counter(label for answer in of_rows for label in answer.labels or ())
         return {
             "name": self._name,
@@ -124,7 +121,7 @@ class Session:
             "checked": sum(answer.measures for answer in of_rows),
             "has_model": self.classifier is not None,
             "problem": self._problem,
-            "search": {"query": self._query, "left": len(self._found)} if self._query else None,
+            "search": {"query": query, "left": len(found)} if query else None,
             "audit": {"note": self._audit_note, "left": len(self._doubted)},
             "jobs": {name: job.to_json() for name, job in list(self._jobs.items())},
         }
@@ -134,10 +131,7 @@ class Session:
         with self._lock:
             if view == "mend":
                 return self._doubted[0] if self._doubted else None
-            asked = self._asked[view]
-            if not asked and (new := self._next_to_check() if view == "check" else self._next_to_label()):
-                asked.append(new)
-            return asked[-1][0] if asked else None
+            return self._questions.current(view, len(self._history["label"]))
 
     def card(self, view: View) -> Json | None:
         """The current row. One that is being checked comes without the model's guess."""
@@ -145,7 +139,7 @@ class Session:
             if (row := self.current(view)) is None:
                 return None
             answer = self._file.answers[row] if view == "mend" else None
-            chosen = answer.chosen if answer else self._asked[view][-1][1]
+            chosen = answer.chosen if answer else self._questions.asked[view][-1][1]
         cells = answer.cells if answer else self._rows.cells(row)
         shown = card(self._rows, cells, self.classifier if view == "label" else None)
         doubt = {"given": answer.labels, "suggestion": self._suggestions.get(row)} if answer else {}
@@ -162,7 +156,7 @@ class Session:
         with self._lock:
             if row != self.current(view):
                 raise TextnbError("that document was answered in another tab, so nothing changed; here is the next")
-            labels = None if labels is None else self._known(labels)
+            labels = None if labels is None else self._labels.known(labels)
             before = self._file.answers.get(row)
             if view == "mend":
                 assert before
@@ -171,8 +165,8 @@ class Session:
                     self._confirm(before, True)
                 self._doubted.pop(0)
             else:
-                self._file.put(row, Answer(self._rows.cells(row), labels, self._asked[view][-1][1]))
-                self._asked[view].pop()
+                self._file.put(row, Answer(self._rows.cells(row), labels, self._questions.asked[view][-1][1]))
+                self._questions.asked[view].pop()
                 if before:  # it was skipped under Label, and then drawn for checking
                     self._drop_history("label", row)
             self._history[view].append((row, before))
@@ -192,7 +186,7 @@ class Session:
                 self._confirm(undone, False)
                 self._doubted = [row, *(other for other in self._doubted if other != row)]
             else:
-                self._asked[view].append((row, undone.chosen))
+                self._questions.asked[view].append((row, undone.chosen))
                 self._doubted = [other for other in self._doubted if other != row]
                 self._drop_history("mend", row)
             self._changed.set()
@@ -201,41 +195,22 @@ class Session:
         """Ask next about the rows that hold these words. No words end the search."""
         query = query.strip()
         with self._lock:
-            free = self._free(besides_asked=False)
+            free = self._questions.free(besides_asked=False)
         found = self._rows.search(query, free, _MOST_FOUND) if query else []
         if query and not found:
             raise TextnbError(f"no unlabelled document holds “{query}”; try fewer words, or a part of one")
         with self._lock:
-            self._query, self._found = query, found
-            self._asked["label"].clear()
+            self._questions.line_up(query, found)
 
     def add_label(self, name: str) -> str:
         """Gives its name, which is that of an old label if they differ only in spelling."""
         with self._lock:
-            name = checked_label(name, multi_label=self._learner.multi_label)
-            if (old := self._spelt_like(name)) is None:
-                self._file.note(self._file.notes._replace(labels=(*self.labels, name)))
-            return old or name
+            return self._labels.add(name)
 
     def rename_label(self, old: str, new: str) -> None:
         """A label that has no answer may be removed, by giving it no name."""
         with self._lock:
-            self._known([old])
-            if self._learner.start and old in self._learner.start.labels:
-                raise TextnbError(f"“{old}” is a label of the model that you started from, so it keeps its name")
-            is_used = any(old in (answer.labels or ()) for answer in self._file.answers.values())
-            names = (checked_label(new, multi_label=self._learner.multi_label),) if new.strip() or is_used else ()
-            if names and self._spelt_like(names[0]) not in (None, old):
-                raise TextnbError(f"there is a label “{names[0]}” already; give another name")
-
-            def changed(labels: Sequence[str]) -> tuple[str, ...]:
-                return tuple(name for label in labels for name in (names if label == old else [label]))
-
-            def renamed(answer: Answer) -> Answer:
-                return answer._replace(labels=changed(answer.labels) or None) if answer.labels else answer
-
-            self._file.rewrite({row: renamed(answer) for row, answer in self._file.answers.items()})
-            self._file.note(self._file.notes._replace(labels=changed(self.labels)))
+            renamed = self._labels.rename(old, new)
             for history in self._history.values():
                 history[:] = [(row, before and renamed(before)) for row, before in history]
             self._suggestions.clear()
@@ -243,16 +218,7 @@ class Session:
 
     def words(self) -> Json:
         """For each label its telling words and those that it was given; and the words that are struck out."""
-        classifier = self._up_to_date()
-        telling = classifier.telling_words(_TELLING_WORDS) if classifier else {}
-        given, labels = self._given_words(), []
-        for name in self.labels:
-            own = [word for word, row in given.items() if self._file.answers[row].labels == (name,)]
-            found = telling.get(name, [])
-            if len(self._rows.text_columns) > 1:
-                found = [word.partition(":")[2] or word for word in found]
-            labels.append({"name": name, "given": own, "telling": [w for w in dict.fromkeys(found) if w not in own]})
-        return {"labels": labels, "struck": self._file.notes.struck}
+        return self._words.listed(self._up_to_date())
 
     def set_word(self, word: str, *, label: str | None = None, struck: bool = False) -> Json:
         """Give a word to a label, or strike it out, or with neither set it free. Gives the effect on the corpus."""
@@ -260,27 +226,11 @@ class Session:
         if struck and self._learner.start:
             raise TextnbError("the model that you started from has counted this word; train it with --stop-words")
         with self._lock:
-            answers = self._file.without(self._given_words().get(word))
-            if label is not None:
-                cells = dict.fromkeys(self._rows.text_columns, word)
-                answers[min([0, *answers]) - 1] = Answer(cells, self._known([label]), Chosen.WORD)
-            self._file.rewrite(answers)
-            others = tuple(other for other in self._file.notes.struck if other != word)
-            self._file.note(self._file.notes._replace(struck=(*others, word) if struck else others))
-            free = self._free()
+            self._words.set(word, None if label is None else self._labels.known([label]), struck=struck)
+            free = self._questions.free()
         after, holding = self._up_to_date(), self._rows.search(word, free, _MOST_FOUND)
         self._changed.set()
-        documents = self._rows.documents(np.sort(np.array(holding, np.int64)), CHARACTERS_JUDGED)
-        was, now = (
-            predicted_names(each, documents) if each and holding else [frozenset[str]()] * len(holding)
-            for each in (before, after)
-        )
-        return {
-            "documents": len(holding),
-            "changed": sum(old != new for old, new in zip(was, now, strict=True)),
-            "before": sum(label in each for each in was),
-            "after": sum(label in each for each in now),
-        }
+        return self._words.effect(holding, label, before, after)
 
     def audit(self) -> None:
         """Find the answers to mend: those that `audit` doubts, then the checked rows that were skipped.
@@ -325,10 +275,10 @@ class Session:
         """Learn every answer, and pick the rows to ask about next."""
         classifier = self._up_to_date()
         with self._lock:
-            free, answered = self._free(), [row for row, _ in self._history["label"]]
+            free, answered = self._questions.free(), [row for row, _ in self._history["label"]]
         picks = self._learner.picks(classifier, free, answered, self._pool_chance)
         with self._lock:
-            self._picks = picks
+            self._questions.picks = picks
 
     def _keep_learning(self) -> None:
         while self._changed.wait() and not self._is_closed:
@@ -360,68 +310,8 @@ class Session:
             self._jobs[name] = Job(work)
             return self._jobs[name]
 
-    def _take_up(self, label_names: Sequence[str]) -> None:
-        """Gather the labels from all their sources. A spreadsheet may have left one in several spellings."""
-        notes, answers, start = self._file.notes, self._file.answers, self._learner.start
-        own = start.labels.names if start else ()
-        named = [checked_label(name, multi_label=notes.multi_label) for name in label_names]
-        answered = [label for answer in answers.values() for label in answer.labels or ()]
-        every = [*notes.labels, *named, *own, *answered]
-        spellings = {spelling_key(name): name for name in [*reversed(every), *own]}
-
-        def spelt(labels: Sequence[str]) -> tuple[str, ...]:
-            return tuple(dict.fromkeys(name if name in own else spellings[spelling_key(name)] for name in labels))
-
-        self._file.answers = {
-            row: answer._replace(labels=answer.labels and spelt(answer.labels)) for row, answer in answers.items()
-        }
-        self._file.note(notes._replace(labels=spelt(every)))
-
-    def _free(self, *, besides_asked: bool = True) -> Flags:
-        """Marks the rows that may be picked. A copy of an answered text, or of one that is being checked, may not."""
-        asked = self._asked["check"] + (self._asked["label"] if besides_asked else [])
-        return self._rows.unlike([*self._file.answers, *(row for row, _ in asked)])
-
-    def _next_to_label(self) -> tuple[int, str] | None:
-        if not (free := self._free()).any():
-            self._asked["check"].clear()  # the last row may be waiting there
-            free = self._free()
-        self._found = [row for row in self._found if free[row]]
-        if self._found:
-            return self._found[0], Chosen.SEARCH
-        self._query = ""
-        self._picks = [row for row in self._picks if free[row]]
-        if self._picks and (len(self._history["label"]) + 1) % _EXPLORE_EVERY:
-            return self._picks.pop(0), Chosen.MODEL
-        return self._drawn(free, Chosen.EXPLORE)
-
-    def _next_to_check(self) -> tuple[int, str] | None:
-        """As `sample --known` draws: from every row whose text the model has not been taught, copies included."""
-        answers = self._file.answers
-        taught = [row for row, answer in answers.items() if answer.teaches]
-        free = self._rows.unlike([*taught, *(row for row, _ in self._asked["label"])])
-        free[[row for row, answer in answers.items() if row >= 0 and answer.chosen == Chosen.CHECK]] = False
-        return self._drawn(free, Chosen.CHECK)
-
-    def _drawn(self, free: Flags, chosen: Chosen) -> tuple[int, str] | None:
-        return (int(self._chance.choice(np.flatnonzero(free))), chosen) if free.any() else None
-
     def _drop_history(self, view: View, row: int) -> None:
         self._history[view] = [change for change in self._history[view] if change[0] != row]
-
-    def _known(self, labels: Sequence[str]) -> tuple[str, ...]:
-        if unknown := [label for label in labels if label not in self.labels]:
-            raise TextnbError(f"there is no label “{unknown[0]}”; it may have been renamed in another tab")
-        if len(labels) != 1 and not self._learner.multi_label:
-            raise TextnbError("a document has one label here; for any number, start the review with --multi-label")
-        return tuple(dict.fromkeys(labels))
-
-    def _spelt_like(self, name: str) -> str | None:
-        return next((label for label in self.labels if spelling_key(label) == spelling_key(name)), None)
-
-    def _given_words(self) -> dict[str, int]:
-        column, answers = self._rows.text_columns[0], self._file.answers
-        return {answer.cells[column]: row for row, answer in answers.items() if answer.chosen == Chosen.WORD}
 
     def _confirm(self, answer: Answer, is_confirmed: bool) -> None:
         (identity,) = self._rows.identities_of([answer.cells])

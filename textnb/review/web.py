@@ -13,7 +13,8 @@ from werkzeug.exceptions import HTTPException
 from textnb.errors import TextnbError
 from textnb.review.cards import Json
 from textnb.review.jobs import problem_of
-from textnb.review.session import Session, View
+from textnb.review.questions import View
+from textnb.review.session import Session
 from textnb.support.strict_json import strict_json
 
 _LOOPBACK = "127.0.0.1"
