@@ -16,6 +16,7 @@ class Estimator:
     """The constructor only stores its settings. Learnt state ends in an underscore."""
 
     @classmethod
+    @functools.cache  # reading a signature takes as long as training on a small table
     def _defaults(cls) -> dict[str, Any]:
         return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 

@@ -27,7 +27,8 @@ def is_value(vocabulary: Vocabulary) -> Flags:
 def values_in(vocabulary: Vocabulary, schema: Schema) -> list[dict[str, int]]:
     """For each column of categories, the feature of each value, in the order of the values."""
     columns: list[dict[str, int]] = [{} for _ in schema.categories]
-    features = np.flatnonzero(is_value(vocabulary))
+    if not len(features := np.flatnonzero(is_value(vocabulary))):
+        return columns
     for name, feature in sorted(zip(vocabulary.names(features), features.tolist(), strict=True)):
         column, _, value = name[1:].partition("=")
         columns[int(column)][value] = feature

@@ -54,8 +54,11 @@ class TableModel(Model):
         model = super().fitted(memory, change)
         if memory.moments.by_label and list(memory.moments.columns) != self.schema.numbers:
             raise ValueError("its sums are of other columns")
-        if len(model.labels):
-            _ = model.categories  # which finds too many values or pairs
+        check_size(
+            self.schema, list(map(len, model.values)), len(model.labels), pairs=self._category_model.counts_pairs
+        )
+        if len(model.labels) and change.kind != "train":
+            _ = model.categories  # which finds damage in counts that came from a file
         return model
 
     @cached
@@ -64,9 +67,7 @@ class TableModel(Model):
 
     @cached
     def categories(self) -> Categorical:
-        counts, sizes = self.memory.counts, list(map(len, self.values))
-        check_size(self.schema, sizes, len(self.labels), pairs=self._category_model.counts_pairs)
-        slots, bounds = self._slots
+        counts, (slots, bounds) = self.memory.counts, self._slots
         singles = counts.renumbered(slots[:-1], bounds[-1]).cells.T.toarray() / counts.unit
         first, second = self.memory.vocabulary.ngram_parts(self._pairs)
         both = pair_counts(divided(counts.cells[self._pairs], counts.unit), slots[first], slots[second], bounds[-1])
