@@ -1,6 +1,6 @@
 """A table's model: one prior, and a likelihood each for its categories, its numbers and its words."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -57,8 +57,12 @@ class TableModel(Model):
         check_size(
             self.schema, list(map(len, model.values)), len(model.labels), pairs=self._category_model.counts_pairs
         )
-        if len(model.labels) and change.kind != "train":
-            _ = model.categories  # which finds damage in counts that came from a file
+        return model
+
+    def from_saved(self, memory: Memory, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        model = super().from_saved(memory, header, arrays)
+        if len(model.labels):
+            _ = model.categories  # which finds damaged pairs
         return model
 
     @cached
