@@ -66,16 +66,20 @@ def main() -> None:
             try:
                 page.goto(process.stdout.readline().decode().strip())
                 page.wait_for_selector(".text")
-                print(f"{arguments.rows:,} documents, {data.stat().st_size / 1e6:.0f} MB")
-                print(f"usable after {time.perf_counter() - began:.1f} s")
+                figures = {"rows": f"{arguments.rows:,}", "size, MB": f"{data.stat().st_size / 1e6:.0f}"}
+                figures["seconds until usable"] = f"{time.perf_counter() - began:.1f}"
                 median, slow = np.percentile(key_waits(page, labels, arguments.answers, arguments.pause), [50, 95])
-                print(f"next document: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
-                print(f"peak memory while labelling: {peak_megabytes(process):.0f} MB", flush=True)
+                figures["next document, median ms"] = f"{median:.0f}"
+                figures["next document, 95th percentile ms"] = f"{slow:.0f}"
+                figures["memory, MB"] = f"{peak_megabytes(process):.0f}"
                 page.keyboard.press("F")
                 began = time.perf_counter()
                 page.click("#go")
                 page.wait_for_selector("#finished pre")
-                print(f"finished in {time.perf_counter() - began:.0f} s; peak memory {peak_megabytes(process):.0f} MB")
+                figures["Finish, seconds"] = f"{time.perf_counter() - began:.0f}"
+                figures["memory at Finish, MB"] = f"{peak_megabytes(process):.0f}"
+                print("|", " | ".join(figures), "|\n" + "|--:" * len(figures) + "|")
+                print("|", " | ".join(figures.values()), "|")
             finally:
                 process.kill()
 

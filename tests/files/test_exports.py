@@ -38,6 +38,13 @@ def test_label_studio_gives_the_answer_that_stands(save, name, written):
     assert read(save(name, written(tasks)))[1] == [["a"], ["b"], ["b"], ["b"], ["a", "b"]]
 
 
+def test_label_studio_is_read_ahead_for_several_choices(save, small_blocks):
+    tasks = [task(f"text number {number}", annotation("ab"[number % 2])) for number in range(40)]
+    assert read(save("a.json", json.dumps(tasks)))[1][:2] == ["a", "b"]
+    tasks.append(task("has both", annotation('b"]', "a")))
+    assert read(save("a.json", json.dumps(tasks)))[1][-2:] == [["b"], ["a", 'b"]']]
+
+
 def test_label_studio_with_two_controls_asks_which(save):
     path_result = {"from_name": "place", "value": {"taxonomy": [["Asia", "Laos"]]}}
     path = save("a.json", json.dumps([task("some text", {"result": [*annotation("a")["result"], path_result]})]))

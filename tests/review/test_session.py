@@ -253,6 +253,9 @@ def test_a_skipped_check_counts_against_a_model_of_several_labels(open_review, w
         answer(session, truth, 10, "check")
         session.answer("check", session.current("check"), None)
         summary = session.measure().wait()["summary"]
+        answer(session, truth, 90, "check")
+        with pytest.raises(TextnbError, match="answer them under Mend"):
+            session.finish("m", "out.csv", precision=0.6)
     assert summary["checked"] == 20
     assert summary["overall_precision"]["estimate"] < 0.7
 

@@ -1,8 +1,9 @@
 """A decision as the sum of its terms."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -19,6 +20,39 @@ class Contribution(NamedTuple):
     feature: str
     occurrences: int
     weight: float  # of all its occurrences together
+
+
+@dataclass(frozen=True)
+class Contributions(Sequence[Contribution]):
+    """Each is made when it is asked for, as a long text has millions."""
+
+    features: tuple[str, ...]
+    occurrences: tuple[int, ...]
+    weights: tuple[float, ...]
+
+    @overload
+    def __getitem__(self, place: int) -> Contribution: ...
+    @overload
+    def __getitem__(self, place: slice) -> "Contributions": ...
+    def __getitem__(self, place: int | slice) -> "Contribution | Contributions":
+        if isinstance(place, slice):
+            return Contributions(self.features[place], self.occurrences[place], self.weights[place])
+        return Contribution(self.features[place], self.occurrences[place], self.weights[place])
+
+    def __iter__(self) -> Iterator[Contribution]:
+        return map(Contribution, self.features, self.occurrences, self.weights)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
 
 
 @dataclass(frozen=True)
@@ -43,7 +77,7 @@ class Explanation:
     probability: float  # of `label`, among all the labels
     score: float
     prior: float
-    words: tuple[Contribution, ...]  # the strongest first, for or against
+    words: Sequence[Contribution]  # the strongest first, for or against
     absent: float | None  # what the vocabulary's other words add by being absent, where the model counts that
     unknown: tuple[str, ...]  # words that training never saw; they are ignored, though auto may know their pieces
     unsure: bool
@@ -56,7 +90,7 @@ class Explanation:
 
     def to_json(self) -> dict[str, Any]:
         """The same facts in plain dicts and lists, as in the output of `--json`."""
-        return asdict(self) | {"words": [word._asdict() for word in self.words]}
+        return vars(self) | {"words": [word._asdict() for word in self.words]}
 
 
 def explain(model: Model, encoded: Encoded, label: object, against: object) -> Explanation:
@@ -68,14 +102,14 @@ def explain(model: Model, encoded: Encoded, label: object, against: object) -> E
     found = model.terms(encoded, np.array([first]), np.array([second]))
     terms, namer = encoded.wording.worded(found.terms)
     order = np.argsort(-np.abs(terms.weights), kind="stable")
-    columns = namer(terms.features[order]), terms.occurrences[order].tolist(), terms.weights[order].tolist()
+    names, occurrences, weights = namer(terms.features[order]), terms.occurrences[order], terms.weights[order]
     return Explanation(
         label=model.labels.values[first],
         against=None if second == REST else model.labels.values[second],
         probability=float(np.exp(logs[first])),
         score=float(scores[0, first] if second == REST else odds(logs[first], logs[second])),
         prior=float(found.priors[0]),
-        words=tuple(map(Contribution, *columns)),
+        words=Contributions(tuple(names), tuple(occurrences.tolist()), tuple(weights.tolist())),
         absent=None if found.absent is None else float(found.absent[0]),
         unknown=encoded.wording.unknown(),
         unsure=bool(model.unsure(encoded, scores)[0]),

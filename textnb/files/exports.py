@@ -1,6 +1,7 @@
 """The exports of annotation tools, whose labels are not simply a column: each is known by its own keys."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
@@ -27,6 +28,7 @@ from textnb.support.arrow import (
 )
 
 _LABEL_STUDIO_NOTES = {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+_SEVERAL_CHOICES = re.compile(rb'"(?:taxonomy"|choices"(?!\s*:\s*\[\s*"[^"\\]*+(?:\\.[^"\\]*+)*+"\s*\]))')
 
 
 class Export(NamedTuple):
@@ -37,6 +39,7 @@ class Export(NamedTuple):
     derived: Mapping[str, Callable[[pa.RecordBatch], pa.Array]] = {}
     labels: Sequence[str] = ()  # the columns that the tool keeps labels in
     has_lists: bool = False  # whether a row may list several labels, even if the first rows do not
+    sign_of_several: re.Pattern[bytes] | None = None  # a JSON file in which a row lists several has this somewhere
 
 
 def export_of(rows: pa.RecordBatch, name: str, known_labels: Collection[str]) -> Export | None:
@@ -76,7 +79,7 @@ def _label_studio(rows: pa.RecordBatch, key: str) -> Export | None:
         return distinct.take(from_numpy(np.array([places[answer] for answer in answers], np.int32)))
 
     derived = {control: partial(agreed, control) for control in controls} or {key: partial(agreed, None)}
-    return Export("Label Studio", [*data, *derived], derived, list(derived), has_lists=True)
+    return Export("Label Studio", [*data, *derived], derived, list(derived), True, _SEVERAL_CHOICES)
 
 
 def _answers(annotation: dict[str, Any]) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -67,6 +67,9 @@ class Reading:
             return False
         if self._format == "fasttext" and not may_have_several_marks(replace(self.source)):
             return False
+        sign = self.columns.export.sign_of_several if self.columns.export and "json" in self._format else None
+        if sign and not any(sign.search(block.data) for block in replace(self.source).blocks()):
+            return False
         return self.label_reader(None).lists_several(self.batches(()))
 
     def label_reader(self, own_label: str | None) -> LabelReader:

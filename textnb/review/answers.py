@@ -5,7 +5,7 @@ import enum
 import io
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +54,14 @@ class Answer(NamedTuple):
     @property
     def measures(self) -> bool:
         return self.labels is not None and self.chosen == Chosen.CHECK
+
+
+def drawn_so_far(answers: Iterable[Answer]) -> list[Answer]:
+    """The rows under Check up to the last that was answered. Any that were skipped before it may have been hard."""
+    drawn = [answer for answer in answers if answer.chosen == Chosen.CHECK]
+    while drawn and drawn[-1].labels is None:
+        drawn.pop()
+    return drawn
 
 
 class Notes(NamedTuple):

@@ -20,7 +20,7 @@ from textnb.files.writers.output import check_output, is_stream, writer_for
 from textnb.labelling.batch import label
 from textnb.labelling.precision import checked_share
 from textnb.labelling.statistics import rows_needed
-from textnb.review.answers import Answer, AnswerFile
+from textnb.review.answers import Answer, AnswerFile, drawn_so_far
 from textnb.review.cards import Json
 from textnb.review.jobs import Job
 from textnb.training.train import train
@@ -79,6 +79,9 @@ class Finisher:
             needed = max(rows_needed(outputs.precision), _LEAST_TO_CALIBRATE if self._file.notes.multi_label else 0)
             if sum(answer.measures for answer in self._file.answers.values()) < needed:
                 raise TextnbError(f"that precision takes {needed:,} rows or more under Check; ask for less, or none")
+            drawn = drawn_so_far(self._file.answers.values())
+            if self._file.notes.multi_label and any(answer.labels is None for answer in drawn):
+                raise TextnbError("leaving out the skipped checks would flatter the model; answer them under Mend")
 
     def finish(self, outputs: Outputs, answers: Sequence[Answer], struck: Sequence[str], job: Job) -> Json:
         job.stage = "Training the model"

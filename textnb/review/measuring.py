@@ -8,7 +8,7 @@ import numpy as np
 
 from textnb.classifier.base import BaseClassifier
 from textnb.labelling import statistics
-from textnb.review.answers import Answer, Chosen
+from textnb.review.answers import Answer, Chosen, drawn_so_far
 from textnb.review.cards import Json, predicted_names
 from textnb.review.learner import Learner
 
@@ -42,12 +42,9 @@ def curve(learner: Learner, answers: Sequence[Answer], struck: Sequence[str]) ->
 def figures_of_several(learner: Learner, classifier: BaseClassifier, answers: Sequence[Answer]) -> Json:
     """With several labels a document, each label is a question of its own. Its share goes by the sample alone.
 
-    A row that was skipped before a later one was answered may have been hard, so the labels given to it count as wrong,
-    and the intervals allow for its having any label.
+    The labels given to a skipped row count as wrong, and the intervals allow for its having any label.
     """
-    drawn = [answer for answer in answers if answer.chosen == Chosen.CHECK]
-    while drawn and drawn[-1].labels is None:
-        drawn.pop()
+    drawn = drawn_so_far(answers)
     skipped = sum(answer.labels is None for answer in drawn)
     predicted = predicted_names(classifier, learner.rows.documents_of([answer.cells for answer in drawn]))
     truth = [frozenset(answer.labels or ()) for answer in drawn]
