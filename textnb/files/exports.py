@@ -28,7 +28,7 @@ from textnb.support.arrow import (
 )
 
 _LABEL_STUDIO_NOTES = {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
-_SEVERAL_CHOICES = re.compile(rb'"(?:taxonomy"|choices"(?!\s*:\s*\[\s*"[^"\\]*+(?:\\.[^"\\]*+)*+"\s*\]))')
+_SEVERAL_CHOICES = re.compile(rb'"(?:taxonomy"|choices"\s*:(?!\s*\[\s*"[^"\\]*+(?:\\.[^"\\]*+)*+"\s*\]))')
 
 
 class Export(NamedTuple):

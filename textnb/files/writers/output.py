@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from textnb.errors import TextnbError
 from textnb.files.answers import refuse_answered_sheet
-from textnb.files.atomic import StrPath, atomic_write, can_replace
+from textnb.files.atomic import StrPath, atomic_write, can_replace, is_among
 from textnb.files.corpus import Corpus
 from textnb.files.source import without_compression
 from textnb.files.writers.base import Writer
@@ -53,13 +53,14 @@ def check_output(output: Output, corpus: Corpus, *, force: bool) -> None:
     path = _path(output)
     if path is None or is_stream(path) or not path.exists():
         return
-    for given in corpus.paths:
+
+    def holds_it(given: Path) -> bool:
         if str(given) == "-":
-            same = os.path.samestat(os.fstat(0), path.stat())
-        else:
-            same = given.is_dir() and path.resolve().is_relative_to(given.resolve())
-        if same or any(each.path.exists() and each.path.samefile(path) for each in corpus.inputs):
-            raise TextnbError(f"{path} is an input, and is never replaced; give the output another name")
+            return os.path.samestat(os.fstat(0), path.stat())
+        return given.is_dir() and path.resolve().is_relative_to(given.resolve())
+
+    if any(map(holds_it, corpus.paths)) or is_among(path, (each.path for each in corpus.inputs)):
+        raise TextnbError(f"{path} is an input, and is never replaced; give the output another name")
     refuse_answered_sheet(path)
     if path.stat().st_size and not force:
         raise TextnbError(f"{path} exists; give another name, or --force to replace it")
