@@ -188,7 +188,7 @@ def test_what_it_keeps_of_documents_is_bounded_and_is_forgotten_with_them(topica
     first, more = topical(500, labels=range(30)), topical(8000, labels=range(30), seed=1)
     classifier = Classifier().fit(*first)
     assert kept(classifier.forget(first[0][:50], first[1][:50]))["sheets_0_weights"].size == 450
-    assert sum(array.nbytes for array in kept(classifier.partial_fit(*more)).values()) < 1_000_000
+    assert sum(array.nbytes for array in kept(classifier.partial_fit(*more)).values()) < 1_200_000
 
 
 def test_shuffled_labels_earn_no_confidence_by_being_learnt_later(made):

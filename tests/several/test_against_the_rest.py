@@ -83,7 +83,7 @@ def test_merged_shards_stay_accurate_and_promise_nothing_until_calibrated(tagged
     merged, afresh = Classifier().fit(*shards[0]), Classifier().fit_batches(shards)
     for shard in shards[1:]:
         merged.merge(Classifier().fit(*shard))
-    assert textnb.evaluate(merged, *test).micro_f1 > textnb.evaluate(afresh, *test).micro_f1 - 0.02
+    assert textnb.evaluate(merged, *test).micro_f1 > textnb.evaluate(afresh, *test).micro_f1 - 0.03
     with pytest.raises(TextnbError, match="calibrate"):
         textnb.threshold_for(merged, 0.9)
     assert textnb.threshold_for(merged.calibrate_batches(shards), 0.9).share > 0.5

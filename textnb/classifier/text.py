@@ -86,7 +86,7 @@ class Classifier(BaseClassifier):
     def blank(self) -> Trained:
         extractor, blends = Extractor.from_options(self.get_params()), self.model in BLENDS
         if blends:
-            extractor = replace(extractor, pairs=True, pieces=True)
+            extractor = replace(extractor, pieces=False, pairs=True, detailed=True)
         encoder = TextEncoder(extractor, Pruning(self.min_count, self.max_features), likeness=blends)
         return Trained(encoder, text_model(self.model, self.alpha, self.priors))
 

@@ -81,6 +81,11 @@ class Trained:
         if self.encoder.tokenizer.rules != other.encoder.tokenizer.rules:
             return self._modernised().merged(other._modernised())
         ours, theirs = self.settings(), other.settings()
+        if ours["model"] == theirs["model"] and ours.get("detailed") != theirs.get("detailed"):
+            raise TextnbError(
+                "one model is from textnb 0.1, and counts other features than the newer one does; "
+                "train it again, or have it learn the newer one's documents"
+            )
         for name in ours:
             if ours[name] != theirs[name]:
                 values = f"({ours[name]!r:.40} and {theirs[name]!r:.40})"

@@ -27,7 +27,7 @@ from textnb.text.documents import Shelf, chunks
 from textnb.text.encoder import TextEncoder
 from textnb.text.features import Extractor
 from textnb.text.vectorizer import Pruning
-from textnb.text.vocabulary import NGRAM, PAIR, PIECE, WORD
+from textnb.text.vocabulary import LONG_PIECE, NGRAM, OPENING, PAIR, PIECE, WORD
 
 Split: TypeAlias = tuple[EncodedExamples, EncodedExamples]  # to learn, and to judge
 
@@ -185,7 +185,7 @@ def text_attempts(
     kinds = {kind for candidate in candidates for kind in _kinds(candidate)}
     longest = max(ngrams for ngrams, _ in features) if NGRAM in kinds else 1
     extractor = Extractor.from_options(settings | {"ngrams": longest, "pieces": PIECE in kinds})
-    encoder = TextEncoder(replace(extractor, pairs=PAIR in kinds), likeness=True)
+    encoder = TextEncoder(replace(extractor, pairs=PAIR in kinds, detailed=OPENING in kinds), likeness=True)
     learnt, documents = _encoded(train, encoder)
     tested, documents = _encoded(test, encoder, learnt.known.fields) if test else (None, documents)
     priors = by_label(settings["priors"], learnt.targets.labels)
@@ -208,5 +208,5 @@ def _encoded(
 
 def _kinds(candidate: Candidate) -> tuple[int, ...]:
     if candidate.model in BLENDS:
-        return WORD, PAIR, PIECE
+        return WORD, PAIR, OPENING, LONG_PIECE
     return WORD, *([NGRAM] if candidate.ngrams != 1 else []), *([PIECE] if candidate.pieces else [])

@@ -49,7 +49,7 @@ class Credited(NamedTuple):
     rows: Rows
     vocabulary: Vocabulary
     occurrences: Joined
-    owners: Array  # a piece's word; a bucket's exact pair; else the feature itself
+    owners: Array  # the word of a piece or an opening; a bucket's exact pair; else the feature itself
 
 
 class _Field(NamedTuple):
@@ -82,6 +82,7 @@ class Extractor:
     ngrams: int = 1
     pieces: bool = False
     pairs: bool = False  # adjacent words in a fixed number of buckets, where ngrams=2 keeps each exactly
+    detailed: bool = False  # with pairs: openings and long pieces too, which a blend of format 1 lacks
 
     def __post_init__(self) -> None:
         if not isinstance(self.ngrams, numbers.Integral) or not 1 <= self.ngrams <= MAX_NGRAMS:
@@ -139,7 +140,7 @@ class Extractor:
     def _keyed(self, name: str, texts: Strings, table: StringTable, *, grow: bool) -> _Field:
         words, distinct = _numbered(self.tokenizer.cut(texts))
         prefix = b"" if name == PLAIN else f"{name}:".encode(errors="replace")
-        keys = Keys.of(words, distinct, prefix, pairs=self.pairs, pieces=self.pieces)
+        keys = Keys.of(words, distinct, prefix, pairs=self.pairs, pieces=self.pieces, detailed=self.detailed)
         if grow:
             table.reserve(len(table) + min(keys.strings.size // 2, _MOST_EXPECTED))
         columns = table.add(keys.strings) if grow else table.find(keys.strings)
@@ -163,6 +164,7 @@ class Extractor:
             "ngrams": int(self.ngrams),
             "pieces": self.pieces,
             "pairs": self.pairs,
+            "detailed": self.detailed,
             "simplify": tokenizer.simplify,
             "user_words": tokenizer.user_words,
             "stop_words": tokenizer.stop_words,
@@ -182,7 +184,8 @@ class Extractor:
         user_words = tuple(UserWord(*entry).checked() for entry in saved["user_words"])
         stop_words, rules = tuple(saved["stop_words"]), saved.get("token_rules", FIRST_RULES)
         tokenizer = Tokenizer(saved["simplify"], user_words, stop_words, saved["token_pattern"], function, rules)
-        return cls(tokenizer, saved["ngrams"], bool(saved["pieces"]), bool(saved["pairs"]))
+        pairs = bool(saved["pairs"])
+        return cls(tokenizer, saved["ngrams"], bool(saved["pieces"]), pairs, pairs and bool(saved.get("detailed")))
 
 
 def _occurrences(fields: list[_Field]) -> Joined:

@@ -1,4 +1,4 @@
-"""Features of adjacent words: exact n-grams, pairs in a fixed number of buckets, and a text's fingerprint."""
+"""Features of word order: exact n-grams, pairs and openings in a fixed number of buckets, and a text's fingerprint."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,14 @@ from textnb.support.arrays import Array, bounds_of
 from textnb.support.compiled import inlined, kernel
 from textnb.text.hashing import STABLE_SEED, scramble
 from textnb.text.strings import Strings
-from textnb.text.vocabulary import PAIR, Locate, ngram_key
+from textnb.text.vocabulary import OPENING, PAIR, Locate, ngram_key
 
 # Pairs grow without end. Sharing buckets by content bounds them, yet counts still add and subtract exactly.
 PAIR_BUCKET_BITS = 22
 EDGE = uint64(1)  # the hash of what comes before a text's first word and after its last
+# A text's first words often say most: they are its title, or what a question asks for.
+_FIRST_WORDS, _MOST_EARLY_WORDS = 4, 16
+MOST_OPENINGS = _FIRST_WORDS + _MOST_EARLY_WORDS
 
 
 class Occurrences(NamedTuple):
@@ -36,6 +39,19 @@ def pair_key(first: np.uint64, second: np.uint64) -> np.uint64:
     """The eight bytes that name the bucket of two words, from their hashes."""
     bucket = scramble(first * STABLE_SEED + second, STABLE_SEED) >> uint64(64 - PAIR_BUCKET_BITS)
     return uint64(PAIR) | bucket << uint64(8)
+
+
+@inlined
+def opening_lengths(words: int) -> tuple[int, int]:
+    """A text has two openings: its first few words, and its first quarter or the start of that."""
+    return min(words, _FIRST_WORDS), min(words // 4, _MOST_EARLY_WORDS)
+
+
+@inlined
+def opening_key(opening: int, word: np.uint64) -> np.uint64:
+    """The eight bytes that name the bucket of a word in the first or the second opening, from its hash."""
+    bucket = scramble(word + uint64(opening), STABLE_SEED) >> uint64(64 - PAIR_BUCKET_BITS)
+    return uint64(OPENING) | bucket << uint64(8)
 
 
 def pair_names(words: Occurrences, locate: Locate) -> Array:

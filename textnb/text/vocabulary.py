@@ -16,9 +16,12 @@ from textnb.text.strings import PADDING, Strings
 from textnb.text.table import UNKNOWN, StringTable
 
 WORD = 0  # its UTF-8, after any field prefix
+OPENING = 0xFB  # then the bucket of a word near the start of its text
+LONG_PIECE = 0xFC  # as PIECE, but of the kind that a blend has
 PAIR = 0xFD  # then the bucket of two adjacent words
 PIECE = 0xFE  # then the UTF-8 of part of a word
 NGRAM = 0xFF  # then the columns of all its words but the last, and of the last
+_LEAST_MARK = OPENING
 
 Locate: TypeAlias = Callable[[Strings], Array]  # from features' keys to their columns: a table's `add` or `find`
 
@@ -53,10 +56,10 @@ class Vocabulary:
         return Vocabulary(self.table.copy())
 
     def kinds(self) -> Array:
-        """WORD, PAIR, PIECE or NGRAM for each column."""
+        """WORD, or the mark of its kind, for each column."""
         features = self.table.strings()
         first = features.data[features.starts]
-        kinds: Array = first * (first >= PAIR)
+        kinds: Array = first * (first >= _LEAST_MARK)
         return kinds
 
     def columns_of(self, other: "Vocabulary", *, grow: bool = False, only: Array | None = None) -> Array:
@@ -89,15 +92,16 @@ class Vocabulary:
         return smaller, smaller.columns_of(self, grow=True, only=kept)
 
     def names(self, columns: Array | Sequence[int] | slice = slice(None)) -> list[str]:
-        """`free`, `subject:free`, the n-gram `free cash`, the piece `~<fre`, or a pair's bucket as `#1f3a`."""
+        """`free`, `subject:free`, the n-gram `free cash`, the piece `~<fre`, or a bucket as `#1f3a`."""
         columns = np.arange(len(self))[columns] if isinstance(columns, slice) else np.asarray(columns, np.int64)
         features = self.table.strings().take(columns)
         first = features.data[features.starts]
         names = np.empty(len(columns), object)
-        names[first < PAIR] = features.take(first < PAIR).decode()
-        pieces = features.take(first == PIECE)
-        names[first == PIECE] = ["~" + piece for piece in pieces._replace(starts=pieces.starts + 1).decode()]
-        names[first == PAIR] = [f"#{key >> 8:x}" for key in self._keys(columns[first == PAIR]).tolist()]
+        is_piece, is_bucket = (first == PIECE) | (first == LONG_PIECE), (first == PAIR) | (first == OPENING)
+        names[first < _LEAST_MARK] = features.take(first < _LEAST_MARK).decode()
+        pieces = features.take(is_piece)
+        names[is_piece] = ["~" + piece for piece in pieces._replace(starts=pieces.starts + 1).decode()]
+        names[is_bucket] = [f"#{key >> 8:x}" for key in self._keys(columns[is_bucket]).tolist()]
         if (first == NGRAM).any():
             parts, which = np.unique(self.ngram_parts(columns[first == NGRAM]), return_inverse=True)
             beginnings, lasts = np.array(self.names(parts), object)[which.reshape(2, -1)].tolist()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textnb.labels import Labels
+from textnb.models.blend.members import MEMBERS
 from textnb.models.blend.mixture import Mixture
 from textnb.models.counts import Counts
 from textnb.models.memory import Memory
@@ -89,7 +90,8 @@ class Fit(NamedTuple):
     def from_format_1(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], counts: Counts) -> "Fit":
         """It has no sizes. If its counts have changed since the fit, it suits none, and a new one is made."""
         sizes, then = sizes_of(counts), header["calibration"]
-        fit = cls.from_saved({"mixture": header["mixture"], "sizes": sizes}, arrays)
+        mixture = header["mixture"] | {"shares": [*header["mixture"]["shares"], [0] * len(MEMBERS)]}  # no openings
+        fit = cls.from_saved({"mixture": mixture, "sizes": sizes}, arrays)
         if set(then["labels"]) == set(sizes) and np.isclose(then["documents"], sum(sizes.values()), rtol=0.05):
             return fit
         return fit._replace(witnesses=fit.witnesses[:0])

@@ -1,7 +1,7 @@
 """The members of the blend: eight ways to turn a feature's count under a label into a weight.
 
 Each is 0 where the count is, so the blend of them all is one table with the same cells as the counts.
-Each is weighted separately for words, pieces of words and pairs, which are the three views of a document.
+Each is weighted separately for words, pieces of words, pairs and openings, which are the four views of a document.
 """
 
 import math
@@ -16,8 +16,8 @@ from numpy import float32, uint64
 from textnb.support.arrays import Array, Floats
 from textnb.support.compiled import kernel
 
-VIEWS = ("words", "pieces", "pairs")
-WORDS, PIECES, PAIRS = range(len(VIEWS))
+VIEWS = ("words", "pieces", "pairs", "openings")
+WORDS, PIECES, PAIRS, OPENINGS = range(len(VIEWS))
 MEMBERS = (
     "multinomial",
     "multinomial × focus",

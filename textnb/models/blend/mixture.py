@@ -11,7 +11,7 @@ from textnb.models.blend.regression import Contests, fitted_temper, softmax_regr
 from textnb.support.arrays import Array, Floats
 
 # What stands in when the documents are too few to choose: the multinomial member and its focused form, alike.
-_PLAIN = np.tile([0.4, 0.4, 0, 0, 0, 0, 0, 0], (len(VIEWS), 1))
+_PLAIN = np.outer([1, 1, 1, 0.5], [0.4, 0.4, 0, 0, 0, 0, 0, 0])  # openings repeat their words
 _MOST_BIASES = 400
 # A fold sways a fit by its own rows, and also by the counts that it lends to the other rows. With this much added for
 # the second, held-out accuracy is the same as from counts and fits that have no trace of the fold.

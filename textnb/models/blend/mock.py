@@ -21,8 +21,8 @@ from textnb.support.threads import in_order
 
 _DOCUMENTS = 3_000
 _FOLDS = 5
-# The share that is shown of each view, in documents of 100 features. Pieces repeat their word's evidence.
-_SHOWN = np.array([0.45, 0.225, 0.45])
+# The share that is shown of each view, in documents of 100 features. Pieces and openings repeat their word's evidence.
+_SHOWN = np.array([0.33, 0.16, 0.33, 0.12])
 _LONGER = -0.3  # the power of the length by which those shares fall
 _CAUTION = 1.1  # a feature of one short document, if taken for one of two, would vouch for itself
 _UNEVEN = 1.5  # the power of a random number that picks a document, so that their lengths differ

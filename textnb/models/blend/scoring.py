@@ -7,14 +7,14 @@ import numpy as np
 
 from textnb.labels import Labels
 from textnb.models.blend.excerpt import Excerpt
-from textnb.models.blend.members import PAIRS, PIECES, WORDS
+from textnb.models.blend.members import OPENINGS, PAIRS, PIECES, WORDS
 from textnb.models.blend.mixture import Mixture
 from textnb.models.blend.regression import tempering
 from textnb.models.packed import Cells
 from textnb.models.weights import Weights
 from textnb.support.arrays import Array, Floats, Matrix
 from textnb.support.compiled import inlined, kernel, signed
-from textnb.text.vocabulary import PIECE, WORD, Vocabulary
+from textnb.text.vocabulary import LONG_PIECE, OPENING, PIECE, WORD, Vocabulary
 
 # Deriving the weights of just the features at hand costs as much as deriving so many cells of the whole table:
 _CELLS_A_CALL, _CELLS_AN_ENTRY = 10_000, 100
@@ -92,7 +92,7 @@ def learnt_log_priors(table: Excerpt) -> Floats:
 def views_of(vocabulary: Vocabulary) -> Array:
     """Exact n-grams, where a model has them, are weighed with the pairs."""
     by_kind = np.full(256, PAIRS, np.uint8)
-    by_kind[[WORD, PIECE]] = WORDS, PIECES
+    by_kind[[WORD, PIECE, LONG_PIECE, OPENING]] = WORDS, PIECES, PIECES, OPENINGS
     return by_kind.take(vocabulary.kinds())
 
 
@@ -121,7 +121,7 @@ def _best_view(features: Array, views: Array) -> int:
 
 @inlined
 def _length_factor(features: Array, views: Array) -> float:
-    """1 / sqrt(features). Pairs of unknown words can only have hit other pairs' buckets, so alone they count 0."""
+    """1 / sqrt(features). Unknown words can only have hit other words' buckets, so alone they count 0."""
     return 0.0 if _best_view(features, views) == PAIRS else 1 / math.sqrt(len(features))
 
 

@@ -29,7 +29,7 @@ MEMBERS = (
 )
 LEAST_PLACES = 12
 _WIDTH = len(MEMBERS)
-_BY_VIEW = np.array([1, 0.25, 0.5], np.float32)  # pieces and pairs repeat their words' evidence
+_BY_VIEW = np.array([1, 0.25, 0.5, 0.25], np.float32)  # the other views repeat their words' evidence
 _LOOK_AHEAD, _CELLS_AHEAD = 8, 12
 
 
