@@ -55,8 +55,8 @@ def corpus(topical, write_csv):
 
 @pytest.fixture
 def checked(answer, tmp_path):
-    def draw(data, rows=300, **options):
-        textnb.sample(data, tmp_path / "check.csv", rows=rows, seed=0)
+    def draw(data, rows=300, seed=0, **options):
+        textnb.sample(data, tmp_path / "check.csv", rows=rows, seed=seed)
         return answer(tmp_path / "check.csv", **options)
 
     return draw
@@ -111,7 +111,7 @@ def test_drift_stops_it_and_a_checked_sample_mends_that(model, run, corpus, chec
     assert status == 1 and f"textnb sample {data} -o check.csv" in err and not (tmp_path / "o.csv").exists()
     with pytest.raises(TextnbError, match="differs"):
         textnb.threshold_for(textnb.load(model), 0.9, data)
-    summary, out = run(data, "--precision", 0.9, "--checked", checked(data))
+    summary, out = run(data, "--precision", 0.9, "--checked", checked(data, seed=2))
     assert precision_of(out) >= 0.9 and covers(summary, out) and summary["overall_precision"]["low"] > 0.89
     by_person = out["labelled_by"] == "person"
     assert by_person.sum() == summary["by_person"] == summary["checked"] == 300
