@@ -47,7 +47,7 @@ class TextEncoder:
         for found in self.extractor.learn(stream, known.vocabulary, likeness=self.likeness):
             group.append(found)
             entries += len(found.rows.columns) + len(found.fingerprints)
-            if entries > max(_LEAST_ENTRIES, len(known.vocabulary)):  # counting costs a pass over the vocabulary
+            if entries > max(_LEAST_ENTRIES, len(known.vocabulary) // 4):  # counting may cost a pass over it
                 yield _joined(group, waiting, len(known.vocabulary))
                 group, entries = [], 0
         if group:

@@ -35,6 +35,7 @@ _MOST_KEPT_SCORES = 30_000_000  # the members', between fitting and judging; mor
 _SCORES_AT_ONCE = 1 << 20
 _ENTRIES_AT_ONCE = 4_000_000  # in the folds that are being scored, whatever the number of cores
 _WORTH_THREADS = 100_000  # entries, or scores; with fewer, threads mostly wait for each other
+_MOST_CELLS_FOR_THREADS = 50_000_000  # with more, the weights of a single fold take half a gigabyte
 _NO_CELLS = no_entries(0, 0)
 
 
@@ -127,7 +128,7 @@ class Crossfit(NamedTuple):
             return rows, fold if keeping else None
 
         entries = self.sample.matrix.nnz
-        if entries < _WORTH_THREADS:
+        if entries < _WORTH_THREADS or self.table.cells.nnz > _MOST_CELLS_FOR_THREADS:
             each: Callable[..., Iterable[tuple[Rows, _Fold | None]]] = map
         else:
             each = partial(in_order, most_waiting=1 + _ENTRIES_AT_ONCE * len(parts) // entries)
