@@ -24,6 +24,7 @@ from textnb.text.strings import Strings
 from textnb.text.vocabulary import Vocabulary
 
 _MANY_FEATURES = 2_000_000
+_PARTS_TO_A_TIDY = 8
 
 
 class Counted(NamedTuple):
@@ -174,6 +175,8 @@ def _counted(
             machine_taught |= bool((targets.origins == Origin.MACHINE).any())
             if gathering and sample is not None:
                 gathering.add(sample)
+            if len(arrivals) % _PARTS_TO_A_TIDY == 0:
+                _tidy(known)
             if tally is None or counts is None:
                 continue
             moments += tally.moments
