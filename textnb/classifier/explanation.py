@@ -1,9 +1,8 @@
 """A decision as the sum of its terms."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,39 +19,6 @@ class Contribution(NamedTuple):
     feature: str
     occurrences: int
     weight: float  # of all its occurrences together
-
-
-@dataclass(frozen=True)
-class Contributions(Sequence[Contribution]):
-    """Each is made when it is asked for, as a long text has millions."""
-
-    features: tuple[str, ...]
-    occurrences: tuple[int, ...]
-    weights: tuple[float, ...]
-
-    @overload
-    def __getitem__(self, place: int) -> Contribution: ...
-    @overload
-    def __getitem__(self, place: slice) -> "Contributions": ...
-    def __getitem__(self, place: int | slice) -> "Contribution | Contributions":
-        if isinstance(place, slice):
-            return Contributions(self.features[place], self.occurrences[place], self.weights[place])
-        return Contribution(self.features[place], self.occurrences[place], self.weights[place])
-
-    def __iter__(self) -> Iterator[Contribution]:
-        return map(Contribution, self.features, self.occurrences, self.weights)
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and tuple(self) == tuple(other)
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))
-
-    def __repr__(self) -> str:
-        return repr(tuple(self))
 
 
 @dataclass(frozen=True)
@@ -77,7 +43,7 @@ class Explanation:
     probability: float  # of `label`, among all the labels
     score: float
     prior: float
-    words: Sequence[Contribution]  # the strongest first, for or against
+    words: tuple[Contribution, ...]  # the strongest first, for or against
     absent: float | None  # what the vocabulary's other words add by being absent, where the model counts that
     unknown: tuple[str, ...]  # words that training never saw; they are ignored, though auto may know their pieces
     unsure: bool
@@ -109,7 +75,7 @@ def explain(model: Model, encoded: Encoded, label: object, against: object) -> E
         probability=float(np.exp(logs[first])),
         score=float(scores[0, first] if second == REST else odds(logs[first], logs[second])),
         prior=float(found.priors[0]),
-        words=Contributions(tuple(names), tuple(occurrences.tolist()), tuple(weights.tolist())),
+        words=tuple(map(Contribution, names, occurrences.tolist(), weights.tolist())),
         absent=None if found.absent is None else float(found.absent[0]),
         unknown=encoded.wording.unknown(),
         unsure=bool(model.unsure(encoded, scores)[0]),
