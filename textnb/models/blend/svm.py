@@ -26,9 +26,9 @@ from textnb.support.threads import in_order
 SVM_BUDGET = Budget(documents=500_000, entries=60_000_000)
 _MOST_DUALS = 30_000_000  # documents × labels
 _FOLDS = 5
-_PASSES = 6
+_PASSES = 3  # more are no more accurate
 _COST = 1.0
-_PIECE_SCALE = 0.5  # a word has several pieces, which would otherwise outweigh it
+_PIECE_SCALE = 0.65  # a word has several pieces, which would otherwise outweigh it
 _LOOK_AHEAD = 8
 
 
