@@ -35,7 +35,7 @@ class Classifier(BaseClassifier):
     alpha : added to every count of a named event model; by default 1. `auto` and `hybrid` take none.
     priors : "uniform", or a share for each label; by default they are learnt
     ngrams : also count runs of up to this many words, at most 10
-    pieces : also count pieces of words, as `auto` and `hybrid` always do
+    pieces : also count pieces of words; `auto` and `hybrid` always count pieces of their own
     min_count : drop features that occur fewer times in all
     max_features : keep only so many of the most frequent features
     simplify : read Traditional Chinese as Simplified
