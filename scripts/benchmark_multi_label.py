@@ -8,6 +8,7 @@ SVM's accuracy is kept in a cache file, so delete that to measure it again; spee
 """
 
 import argparse
+import gc
 import json
 import random
 import time
@@ -69,6 +70,7 @@ def best_times(*jobs: Callable[[], object], runs: int) -> list[float]:
     """The jobs take turns, so that they meet the same noise."""
     seconds = np.empty((runs, len(jobs)))
     for run, place in np.ndindex(seconds.shape):
+        gc.collect()  # or a full collection falls on the same job in every run
         start = time.perf_counter()
         jobs[place]()
         seconds[run, place] = time.perf_counter() - start
