@@ -39,8 +39,9 @@ def peer_accuracies(name: str, train: Part, test: Part, cache: Path) -> list[flo
 
 def accuracy_and_error(model: str, train: Part, test: Part) -> tuple[float, float]:
     classifier = textnb.Classifier(model).fit(train.texts, train.labels)
-    evaluation = textnb.evaluate(classifier, test.texts, test.labels)
-    return evaluation.accuracy, evaluation.ece
+    # On every row, as for the peers: `evaluate` sets apart those that differ from a learnt one only in case or spacing.
+    accuracy = classifier.score(test.texts, test.labels)
+    return accuracy, textnb.evaluate(classifier, test.texts, test.labels).ece
 
 
 def print_row(name: str, figures: list[float]) -> None:
