@@ -3,7 +3,9 @@
 import numbers
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -120,8 +122,9 @@ def _factorize(labels: Any) -> tuple[Sequence[Any], Array]:
             return distinct.tolist(), np.searchsorted(distinct, array.ravel())
         labels = array.ravel().tolist()
     labels = labels if isinstance(labels, list) else list(labels) if column is None else column.to_pylist()
+    numbering: defaultdict[object, int] = defaultdict(count().__next__)
     try:
-        codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+        codes = np.fromiter(map(numbering.__getitem__, labels), np.int32, len(labels))
     except TypeError:
         raise TextnbError("some documents have a list of labels and some have not; give a list for each") from None
-    return list(codes), np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))
+    return list(numbering), codes

@@ -166,9 +166,11 @@ def _chunk_count(cost: float) -> int:
 
 
 def _chunk_of(rows: list[Any]) -> Chunk:
-    kinds = set(map(type, rows))
-    if kinds == {str} or not any(issubclass(kind, Mapping) for kind in kinds):
-        return {PLAIN: _encode(rows)}
+    try:
+        return {PLAIN: _within_limit(Strings.encode(rows))}
+    except TypeError:  # some are not strings
+        if not any(issubclass(kind, Mapping) for kind in set(map(type, rows))):
+            return {PLAIN: _encode(rows)}
     records = [_record(row) for row in rows]
     names = dict.fromkeys(chain.from_iterable(records)) or {PLAIN: None}
     return {str(name): _encode([record.get(name) for record in records]) for name in names}

@@ -30,7 +30,7 @@ from textnb.text.user_words import UserWord
 from textnb.text.vocabulary import MAX_NGRAMS, Locate, Vocabulary
 
 TOKEN_OPTIONS = ("simplify", "user_words", "stop_words", "token_pattern", "tokenizer")
-_FEW_TOKENS = 100
+_FEW_TOKENS = 200
 _MOST_EXPECTED = 1 << 18  # features of a chunk; its table grows if there are more
 
 
