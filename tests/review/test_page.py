@@ -114,7 +114,12 @@ def test_a_reload_a_second_tab_and_a_kill_lose_nothing(browser, start_command, t
     first.moves_on(first.press, "1", "2", "Enter")
     second.moves_on(second.press, "Enter")
     second.shows("#problem", "another tab")
-    other = second.moves_on(second.press, "Enter")
+    # The model may have learnt the first answer by now, and then its guess is ticked.
+    buttons = second.page.locator("button[aria-pressed]").all()
+    unticking = [
+        key for key, button in zip("12", buttons, strict=True) if button.get_attribute("aria-pressed") == "true"
+    ]
+    other = second.moves_on(second.press, *unticking, "Enter")
     assert "another review" in textnb_command("review", "data.csv", "-o", "answers.csv").err
     process.kill(), process.wait()
     second.press("s")
