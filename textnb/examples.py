@@ -71,6 +71,10 @@ class Examples:
         documents = list(documents) if isinstance(documents, Iterator) else documents
         return cls(documents, list(labels) if isinstance(labels, Iterator) else labels)
 
+    def with_labels_held(self) -> "Examples":
+        """Its labels can be read again, even if they were given as an iterator."""
+        return replace(self, labels=list(self.labels)) if isinstance(self.labels, Iterator) else self
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self.documents, self.labels))
 

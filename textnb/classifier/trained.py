@@ -42,7 +42,7 @@ class Trained:
         """What these settings make of the examples alone. The first say whether a document may have several labels."""
         blank, examples = self, iter(examples)
         if first := next(examples, None):
-            first = replace(first, labels=list(first.labels)) if isinstance(first.labels, Iterator) else first
+            first = first.with_labels_held()
             examples = chain(iter([first]), examples)  # which lets go of the first once it is counted
             if are_label_sets(first.labels):
                 blank = replace(self, model=self.model.for_several_labels(), indicator=Indicator.of(first.labels))

@@ -68,7 +68,7 @@ class TableEncoder:
             raise TextnbError("there are no rows to learn from")
         schema, value_counts = infer([frame for frame, _ in first if frame.length], options, noting=noting)
         if options.counts_pairs:
-            first = [(frame, _repeatable(batch)) for frame, batch in first]
+            first = [(frame, batch.with_labels_held()) for frame, batch in first]
             labels = {name for frame, batch in first if frame.length for name in batch.targets().labels.names}
             _refuse_too_many_pairs(schema, value_counts, options.bins, len(labels))
         if schema.numbers and options.bins_numbers:
@@ -232,10 +232,6 @@ def _framed(examples: Iterable[Examples]) -> Iterator[tuple[Frame, Examples]]:
         frame = frame_of(batch.documents)
         yield replace(frame, first_row=first_row), batch
         first_row += frame.length
-
-
-def _repeatable(batch: Examples) -> Examples:
-    return replace(batch, labels=list(batch.labels)) if isinstance(batch.labels, Iterator) else batch
 
 
 def _refuse_too_many_pairs(schema: Schema, value_counts: Mapping[str, int], bins: int, label_count: int) -> None:

@@ -170,7 +170,7 @@ def _chunk_of(rows: list[Any]) -> Chunk:
         return {PLAIN: _within_limit(Strings.encode(rows))}
     except TypeError:  # some are not strings
         if not any(issubclass(kind, Mapping) for kind in set(map(type, rows))):
-            return {PLAIN: _encode(rows)}
+            return {PLAIN: _encode(list(map(_text, rows)))}
     records = [_record(row) for row in rows]
     names = dict.fromkeys(chain.from_iterable(records)) or {PLAIN: None}
     return {str(name): _encode([record.get(name) for record in records]) for name in names}

@@ -11,8 +11,9 @@ from numpy import uint64
 from textnb.support.arrays import Array
 from textnb.support.compiled import inlined, kernel
 from textnb.text.hashing import STABLE_SEED, hash_of, scramble
-from textnb.text.pieces import HAN_BYTES, LONGEST_PIECE, is_han_at, write_pieces
+from textnb.text.pieces import LONGEST_PIECE, is_han_at, write_pieces
 from textnb.text.rows import Joined
+from textnb.text.segmenter import HAN_BYTES
 from textnb.text.sequences import EDGE, MOST_OPENINGS, Occurrences, opening_key, opening_lengths, pair_key
 from textnb.text.strings import PADDING, Strings, append, padded, read_last, write8
 from textnb.text.vocabulary import LONG_PIECE, PIECE

@@ -6,11 +6,10 @@ A blend's are a character longer, as `<wor <word word>`, and include the pairs o
 
 from textnb.support.arrays import Array
 from textnb.support.compiled import inlined
-from textnb.text.segmenter import FIRST_HAN, LAST_HAN
+from textnb.text.segmenter import FIRST_HAN, HAN_BYTES, LAST_HAN
 from textnb.text.strings import append, character_at
 from textnb.text.vocabulary import LONG_PIECE
 
-HAN_BYTES = 3
 _SHORTEST_PIECE = 4
 LONGEST_PIECE = 5
 

@@ -11,10 +11,9 @@ from textnb.support.bits import BLOCK, bytes_between, trailing_zeros
 from textnb.support.compiled import inlined, kernel, signed
 from textnb.text.characters import GAP, HAN, SINGLE, UNSPACED, WORD, character_tables
 from textnb.text.lexicon import NO_LEXICON
-from textnb.text.segmenter import STEP, Lexicon, segment
+from textnb.text.segmenter import HAN_BYTES, STEP, Lexicon, segment
 from textnb.text.strings import Strings, character_at
 
-_HAN_BYTES = 3
 _NEEDS_LEXICON, _NEEDS_ROOM = -1, -2
 # In ASCII, words are of letters and digits, and any other visible character is a token by itself.
 _SMALL_A, _SMALL_Z, _CAPITAL_A, _CAPITAL_Z, _ZERO, _NINE, _FIRST_VISIBLE, _LAST_VISIBLE = b"azAZ09!~"
@@ -31,7 +30,7 @@ def scan(texts: Strings, whole: Flags, load_lexicon: Callable[[], Lexicon]) -> T
     """Cut texts into tokens. A text marked `whole` is one token. The lexicon is loaded only for Han text."""
     size, longest, ascii_only = texts.measured()
     kinds = character_tables(ascii_only=ascii_only).kinds
-    run, bounds = np.empty(longest // _HAN_BYTES + 1, STEP), np.zeros(len(whole) + 1, np.int64)
+    run, bounds = np.empty(longest // HAN_BYTES + 1, STEP), np.zeros(len(whole) + 1, np.int64)
     lexicon, room = NO_LEXICON, size // 3 + longest
     while True:
         starts, ends = np.empty(room, np.int64), np.empty(room, np.int64)
@@ -117,14 +116,14 @@ def _scan(
                 following = kind
                 while following == HAN:
                     run[uint64(characters)].point = point
-                    characters, length = characters + 1, length + _HAN_BYTES
+                    characters, length = characters + 1, length + HAN_BYTES
                     following, point, _ = _kind_at(text, position + length, end, kinds)
                 segment(lexicon, run, characters)
                 word = 0
                 while word < characters:
-                    starts[uint64(count)] = position + _HAN_BYTES * word
+                    starts[uint64(count)] = position + HAN_BYTES * word
                     word = run[uint64(word)].end
-                    ends[uint64(count)] = position + _HAN_BYTES * word
+                    ends[uint64(count)] = position + HAN_BYTES * word
                     count += 1
             elif kind == UNSPACED:
                 following, _, next_length = _kind_at(text, position + length, end, kinds)

@@ -13,6 +13,7 @@ from textnb.support.compiled import inlined, kernel, signed
 from textnb.text.trie import ABSENT, SPLIT, child, expect
 
 FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5
+HAN_BYTES = 3  # of each, in UTF-8
 
 # A character begins a word, ends one, lies in its middle, or is a single. jieba's ties go to the later letter.
 STATES = "BEMS"
